@@ -1,0 +1,3 @@
+"""Multiple testing and model selection for genomics."""
+
+__version__ = "0.1.0"

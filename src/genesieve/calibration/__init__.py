@@ -1,0 +1,1 @@
+"""Error rates and power, measured by planting known effects in real data."""

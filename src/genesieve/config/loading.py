@@ -1,0 +1,127 @@
+"""A config to and from YAML, with errors told in the user's terms."""
+
+from collections.abc import Hashable
+from pathlib import Path
+from typing import Any, ClassVar
+
+import yaml
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from genesieve.config.study import KINDS, Config, Methods
+from genesieve.errors import InputError, examples, suggest
+
+MAX_BYTES = 1 << 20
+MAX_DEPTH = 20
+MAX_VALUES = 200_000  # with every alias written out
+_NULL, _MERGE = "tag:yaml.org,2002:null", "tag:yaml.org,2002:merge"
+
+
+class _TextLoader(yaml.SafeLoader):
+    """Leaves scalars as text for the config to type, since YAML would turn `no` and `01005` into False and 517."""
+
+    yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {  # type: ignore[misc]
+        first: [(tag, pattern) for tag, pattern in resolvers if tag in (_NULL, _MERGE)]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(
+                    problem=f"the key {key.value!r} is repeated", problem_mark=key.start_mark
+                )
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def _check_size(text: str) -> None:
+    """Refuse deep nesting and alias bombs from the event stream, before anything is built."""
+    sizes: dict[str | None, int] = {}
+    opened: list[tuple[str | None, int]] = []
+    values = 0
+    for event in yaml.parse(text):
+        values += sizes.get(event.anchor, MAX_VALUES) if isinstance(event, yaml.AliasEvent) else 1
+        if isinstance(event, yaml.CollectionStartEvent):
+            opened.append((event.anchor, values))
+        elif isinstance(event, yaml.CollectionEndEvent):
+            anchor, start = opened.pop()
+            sizes[anchor] = values - start
+        elif isinstance(event, yaml.ScalarEvent):
+            sizes[event.anchor] = 1
+        if len(opened) > MAX_DEPTH or values > MAX_VALUES:
+            limits = f"past the limit of {MAX_DEPTH} levels or {MAX_VALUES:,} values, or an undefined *alias"
+            raise yaml.MarkedYAMLError(problem=limits, problem_mark=event.start_mark)  # type: ignore[arg-type]
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    """The keys of a config file, with every scalar as text."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise InputError(f"{path} is larger than 1 MB, the limit for a config. Is it a data file?")
+        text = decode(path.read_bytes())
+        _check_size(text)
+        given = yaml.load(text, _TextLoader)
+    except OSError as error:
+        raise InputError(f"Cannot read the config {path}: {error.strerror}.") from None
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        hint = " Indent with spaces, not tabs." if "\\t" in str(error.problem) else ""
+        raise InputError(f"{path}{line}: not valid YAML: {error.problem}.{hint}") from None
+    except (yaml.YAMLError, ValueError) as error:
+        raise InputError(
+            str(error) if isinstance(error, InputError) else f"{path} is not a YAML text file."
+        ) from None
+    if not isinstance(given, dict):
+        raise InputError(f"{path} holds no 'key: value' lines. `genesieve init FILE...` drafts a config.")
+    return given
+
+
+def decode(raw: bytes) -> str:
+    from charset_normalizer import from_bytes
+
+    return str(from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best() or "")
+
+
+def load_config(path: Path, **overrides: Any) -> Config:
+    """Read and validate a config file. ``overrides`` replace top-level keys."""
+    return parse_config(read_yaml(path) | overrides, path.parent, source=str(path))
+
+
+def parse_config(given: dict[str, Any], base: Path = Path(), *, source: str = "config") -> Config:
+    """Validate a config whose relative paths start at ``base``. Raises `InputError`."""
+    try:
+        return Config.model_validate(given, context={"base": base.resolve()})
+    except ValidationError as error:
+        faults = [f"{source}: {_describe(fault)}" for fault in error.errors()[:3]]
+        raise InputError("\n".join(faults)) from None
+
+
+def _describe(fault: ErrorDetails) -> str:
+    key = ".".join(part for part in fault["loc"] if isinstance(part, str) and "[" not in part)
+    found = examples([fault["input"]])
+    if fault["type"] == "value_error":
+        cause = str(fault["ctx"]["error"])
+    elif fault["type"] == "literal_error":
+        expected = fault["ctx"]["expected"]
+        cause = (
+            f"{found} is not one of {expected}.{suggest(str(fault['input']), expected.split(chr(39))[1::2])}"
+        )
+    elif fault["type"] in ("model_type", "dict_type"):
+        cause = f"expected 'key: value' pairs, found {found}"
+    else:
+        cause = f"{fault['msg'].replace('Input should', 'must')}; found {found}"
+    return (f"{key}: " if key else "") + cause + ("" if cause.endswith((".", "?")) else ".")
+
+
+def dump_config(config: Config) -> str:
+    """YAML that loads as the same config from anywhere: absolute paths, and every default written out."""
+    settings = config.model_dump(mode="json")
+    for analysis in settings["analyses"].values():
+        for key, value in list(analysis.items()):
+            if value == settings[key] if key in Methods.model_fields else not value:
+                del analysis[key]
+    unused = {*KINDS, *(["analyses", "samples"] if config.kind == "summary" else [])} - {config.kind}
+    order = dict.fromkeys([config.kind, "samples", "covariates", "analyses", *settings])
+    return yaml.safe_dump({key: settings[key] for key in order if key not in unused}, sort_keys=False)

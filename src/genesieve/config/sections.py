@@ -1,0 +1,121 @@
+"""The settings of each step."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from genesieve.config.values import Choice, Distinct, Level, Many, Section, Share
+
+Rule = Literal[
+    "bh", "by", "bky", "storey", "bonferroni", "holm", "fdx", "fdx_gw",
+    "lfdr", "lfsr", "risk", "datta", "odp", "regions", "threshold",
+]  # fmt: skip
+Criterion = Literal["aic", "bic", "mbic", "mbic1", "mbic2", "maic", "maic2", "ebic", "ric", "cml", "mml"]
+
+
+class Input(Section):
+    """How to read the data files."""
+
+    scale: Choice[Literal["log2", "linear", "as_is"]] = "log2"
+    """Scale of `expression`. `linear` values are logged on reading; `as_is` values are taken unchecked."""
+    floor: float | None = Field(None, gt=0)
+    """With `scale: linear`, smaller values are raised to this before the logarithm."""
+    missing: Many[str] = []
+    """Codes for a missing value, beyond the usual ones (empty, `NA`, `NaN`, `null`, `.`)."""
+    id_column: str | None = None
+    """Column of feature IDs in the data file, if it is not the first."""
+    sample_column: str | None = None
+    """Column of sample IDs in `samples`, if it is not found by itself."""
+    columns: dict[str, str] = {}
+    """For `summary`: our name, then the file's column, as in `{feature: SNP, p: Pval}`."""
+    total_tests: int | None = Field(None, ge=1)
+    """For a `summary` that holds only the top hits: the number of tests that were made."""
+
+
+class QC(Section):
+    """Which variants and samples are tested. Everything is counted among the analysed samples."""
+
+    maf: float = Field(0.01, ge=0, le=0.5)
+    """Smallest minor allele frequency; 0 turns it off."""
+    mac: float = Field(10, ge=0)
+    """Smallest minor allele count; 0 turns it off."""
+    missing: Share = 0.1
+    """Largest share of missing calls in a variant; 1 turns it off."""
+    sample_missing: Share = 0.1
+    """Largest share of missing calls in a sample; 1 turns it off."""
+    hwe: Share = 0
+    """Smallest p-value of the exact Hardy-Weinberg test; 0 turns it off."""
+
+
+class Test(Section):
+    """The test of each feature."""
+
+    trend: bool = False
+    """Let the prior variance follow mean expression, as limma's `trend`."""
+    robust: bool = False
+    """Protect the prior variance from outlying genes, as limma's `robust`."""
+    normalize: Choice[Literal["none", "quantile"]] = "none"
+    """Normalisation between the analysed samples."""
+    structure: Choice[Literal["auto", "none", "pcs", "mixed"]] = "auto"
+    """Correction for ancestry and relatedness in genotypes. `auto` picks a safe one and says why."""
+    pcs: int = Field(10, ge=0, le=100)
+    """Number of principal components of the genotypes."""
+
+
+class Mixture(Section):
+    """The two-groups model that gives `lfdr`, `lfsr` and `posterior_mean`."""
+
+    method: Choice[Literal["ash", "eb", "fb", "efron", "laplace", "kernel", "dirichlet"]] = "ash"
+    """The mixture to fit."""
+    use_se: bool = False
+    """Make `ash` fit effects with their standard errors, in place of z."""
+    empirical_null: bool = False
+    """Estimate the centre and spread of the null from the data. The report always shows both nulls."""
+
+
+class Select(Section):
+    """Screening and selection of one joint model. `select: false` skips the step."""
+
+    method: Choice[Literal["stepwise", "bayes", "lasso", "dantzig", "bayesian_lasso", "nested"]] = "stepwise"
+    """How the model is chosen."""
+    criterion: Choice[Criterion] = "mbic2"
+    """What `stepwise` minimises."""
+    small_sample: bool = True
+    """Allow for the degrees of freedom that a large model uses up; false gives the criterion as published."""
+    max_size: int | None = Field(None, ge=1)
+    """Most features in a model. By default it follows the numbers of samples and features."""
+
+
+class Decide(Section):
+    """The rule that makes discoveries, at the level `fdr`."""
+
+    method: Choice[Rule] = "bh"
+    """The rule behind `q` and `discovery`."""
+    compare: Distinct[Choice[Rule]] = []
+    """More rules, each adding a column `discovery_RULE`."""
+    threshold: Level = 5e-8
+    """For `threshold`: the largest p-value that is a discovery."""
+    gamma: float = Field(0.1, ge=0, lt=1)
+    """For `fdx`, `fdx_gw` and `regions`: the false share that is exceeded with probability at most `fdr`."""
+    loss_ratio: float = Field(1.0, gt=0)
+    """For `risk`: the cost of a false discovery over the cost of a miss."""
+
+
+class Loci(Section):
+    """What makes one locus of variants."""
+
+    r2: float = Field(0.1, gt=0, le=1)
+    """A variant joins a lead when their squared correlation reaches this."""
+    window_kb: float | None = Field(None, gt=0)
+    """Farthest a variant may lie from its lead. By default it comes from the reach of LD in the data."""
+
+
+class Calibrate(Section):
+    """The simulations of `genesieve calibrate`."""
+
+    replicates: int = Field(100, ge=2, le=100_000)
+    """Number of simulated data sets."""
+    signals: int | None = Field(None, ge=0)
+    """Features given a true effect in each; 0 measures the global null. By default 5% of genes, or 10 variants."""
+    strength: float | None = Field(None, gt=0)
+    """Typical size of a planted effect, in standard errors. By default it is near the edge of detection."""

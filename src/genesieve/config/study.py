@@ -1,0 +1,168 @@
+"""The whole config: the data files, and the analyses to run on them."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
+
+from genesieve.config.sections import QC, Calibrate, Decide, Input, Loci, Mixture, Select, Test
+from genesieve.config.values import Choice, Distinct, Level, Location, Many, Section
+from genesieve.errors import examples
+
+Kind = Literal["expression", "counts", "genotypes", "summary"]
+KINDS: tuple[Kind, ...] = ("expression", "counts", "genotypes", "summary")
+# An analysis's name is its folder, which stands beside these.
+RESERVED_NAMES = {"data", "figures", "logs", "work", "report.html", "provenance.json", "config.yaml"}
+NAME_PATTERN = r"\w[\w.+-]{0,99}"
+
+
+def _switch(value: Any) -> Any:
+    word = str(value).lower()
+    return None if word in ("false", "no", "off") else {} if word in ("true", "yes", "on") else value
+
+
+SelectOrOff = Annotated[
+    Select | None,
+    BeforeValidator(_switch, json_schema_input_type=Select | bool),
+    PlainSerializer(lambda select: select.model_dump() if select else False),
+]
+
+
+class Methods(Section):
+    """The keys that stand at the top of a config and that an analysis may override."""
+
+    covariates: Distinct[str] = []
+    """Columns of `samples` to adjust for."""
+    fdr: Level = 0.05
+    """Level of whichever rule decides."""
+    test: Test = Field(default_factory=Test)
+    mixture: Mixture = Field(default_factory=Mixture)
+    select: SelectOrOff = Field(default_factory=Select)
+    decide: Decide = Field(default_factory=Decide)
+
+
+class Analysis(Methods):
+    """One comparison or trait. Its name is the folder of its results."""
+
+    variable: str | None = None
+    """Column of `samples`: the group, dose or trait."""
+    levels: Distinct[str] | None = Field(None, min_length=2)
+    """Groups to compare, reference first; other groups are left out. Needed for a text variable."""
+    ordered: bool = False
+    """Also call the direction of each step between consecutive levels."""
+    where: dict[str, Many[str]] = {}
+    """Use only these samples, as in `{tissue: liver, sex: [F]}`."""
+    block: str | None = None
+    """Column naming the subject, when samples repeat within subjects."""
+    formula: str | None = None
+    """In place of `variable`: the model, as in `~ genotype * treatment`."""
+    contrast: Many[str] | None = None
+    """With `formula`: what to test. One contrast gives t; a list gives F."""
+
+
+class Config(Methods):
+    """A genesieve config. Paths are relative to the config file."""
+
+    expression: Location | None = None
+    """Matrix of expression values, features by samples."""
+    counts: Location | Distinct[Location] | None = None
+    """Matrix of RNA-seq counts, or a list with one file per sample."""
+    genotypes: Distinct[Location] = []
+    """Genotype file, or a list with one file per chromosome."""
+    summary: Location | None = None
+    """Another tool's p-values, z-scores, or effects and standard errors. The one analysis is named `main`."""
+    samples: Distinct[Location] = []
+    """Sample sheet or phenotype table, or a list of them to join on the sample ID."""
+    annotation: Location | None = None
+    """Table of feature names, or a GTF or BED file for the nearest gene."""
+    analyses: dict[str, Analysis] = {}
+    """The analyses, by name."""
+    exclude_samples: Many[str] = []
+    """Samples to leave out of every analysis."""
+    types: dict[str, Choice[Literal["factor", "number"]]] = {}
+    """Whether a column of whole numbers holds codes or amounts, as in `{batch: factor, age: number}`."""
+    outdir: Location = Field(Path("results"), validate_default=True)
+    """Folder for the results."""
+    seed: int = Field(1, ge=0, lt=2**32)
+    """Seed of every random choice."""
+    report: bool = True
+    """Write `report.html` and its figures."""
+    input: Input = Field(default_factory=Input)
+    qc: QC = Field(default_factory=QC)
+    loci: Loci = Field(default_factory=Loci)
+    calibrate: Calibrate = Field(default_factory=Calibrate)
+
+    @property
+    def kind(self) -> Kind:
+        """Which sort of data this config names."""
+        return next(kind for kind in KINDS if getattr(self, kind))
+
+    @property
+    def data_files(self) -> list[Path]:
+        """The files under the key that `kind` names."""
+        files = getattr(self, self.kind)
+        return files if isinstance(files, list) else [files]
+
+    def analysis(self, name: str) -> Analysis:
+        """One analysis, with the top-level settings filled in wherever it does not override them."""
+        return self.analyses[name]
+
+    @model_validator(mode="after")
+    def _resolve(self) -> Self:
+        given = [kind for kind in KINDS if getattr(self, kind)]
+        if len(given) != 1:
+            raise ValueError(f"give exactly one of {', '.join(KINDS)}; found {' and '.join(given) or 'none'}")
+        if self.kind == "summary":
+            if self.samples or self.analyses or self.covariates:
+                raise ValueError(
+                    "summary statistics are already tested: remove samples, analyses and covariates"
+                )
+            self.analyses = {"main": Analysis()}
+        elif not self.analyses:
+            raise ValueError(
+                "no analyses. Add one, such as analyses: {treated: {variable: group, levels: [A, B]}}"
+            )
+        else:
+            _check_names(list(self.analyses))
+            for name, analysis in self.analyses.items():
+                _check_question(name, analysis, self.kind)
+        self.analyses = {name: _inherit(analysis, self) for name, analysis in self.analyses.items()}
+        return self
+
+
+def _check_names(names: list[str]) -> None:
+    folded = [name.casefold() for name in names]
+    for name in names:
+        if not re.fullmatch(NAME_PATTERN, name):
+            raise ValueError(
+                f"the analysis {examples([name])} names a folder: use letters, digits, _ . + and -"
+            )
+        if name.casefold() in RESERVED_NAMES or folded.count(name.casefold()) > 1:
+            raise ValueError(
+                f"the name {name!r} is taken by another folder of the results: rename the analysis"
+            )
+
+
+def _check_question(name: str, analysis: Analysis, kind: Kind) -> None:
+    if (analysis.variable is None) == (analysis.formula is None):
+        raise ValueError(f"analyses.{name} needs either variable, or formula with contrast")
+    if (analysis.formula is None) != (analysis.contrast is None):
+        raise ValueError(f"analyses.{name}: formula and contrast go together")
+    unsupported = [key for key in ("formula", "block", "ordered") if getattr(analysis, key)]
+    if kind == "genotypes" and unsupported:
+        raise ValueError(
+            f"analyses.{name}.{unsupported[0]} applies to expression and counts, not to genotypes"
+        )
+
+
+def _inherit(analysis: Analysis, top: Methods) -> Analysis:
+    """Fill in from the top level, key by key within each section."""
+    filled = {}
+    for key in Methods.model_fields:
+        own, inherited = getattr(analysis, key), getattr(top, key)
+        if key not in analysis.model_fields_set:
+            filled[key] = inherited
+        elif isinstance(own, Section) and inherited is not None:
+            filled[key] = inherited.model_copy(update=own.model_dump(exclude_unset=True))
+    return analysis.model_copy(update=filled)

@@ -1,0 +1,39 @@
+"""Spreading fixed blocks of work over threads, and showing how far it has come."""
+
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_bars: list[Callable[..., Iterable[Any]]] = []
+
+
+def blocks(length: int, size: int) -> list[slice]:
+    """Cut ``range(length)`` into consecutive slices of at most ``size``."""
+    return [slice(start, min(start + size, length)) for start in range(0, length, size)]
+
+
+def thread_map(function: Callable[[T], R], items: Iterable[T], threads: int) -> list[R]:
+    """Apply ``function`` to each item. Results keep the items' order, whatever the number of threads."""
+    if threads <= 1:
+        return [function(item) for item in items]
+    with ThreadPoolExecutor(threads) as pool:
+        return list(pool.map(function, items))
+
+
+def progress(items: Iterable[T], label: str) -> Iterable[T]:
+    """Pass ``items`` through, with a progress bar if the command line has asked for them."""
+    return _bars[-1](items, desc=label) if _bars else items
+
+
+@contextmanager
+def showing_progress(bar: Callable[..., Iterable[Any]]) -> Iterator[None]:
+    """Make `progress` draw with ``bar``, which is called like ``tqdm``."""
+    _bars.append(bar)
+    try:
+        yield
+    finally:
+        _bars.pop()

@@ -1,0 +1,1 @@
+"""One short function per Snakemake rule: read tables, call the analysis, write tables."""

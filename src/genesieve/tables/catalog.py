@@ -1,0 +1,174 @@
+"""Every table that a run writes. docs/outputs.md is generated from this file."""
+
+from genesieve.tables.schema import Column, Table
+
+FEATURE = Column("feature", "string", "ID of the gene, probe or variant")
+SAMPLE = Column("sample", "string", "ID of the sample")
+VARIANT = (
+    Column("chrom", "string", "Chromosome (variants)", optional=True),
+    Column("pos", "int64", "Position; 0 or less if unplaced (variants)", optional=True),
+    Column("effect_allele", "string", "Allele that `effect` counts (variants)", optional=True),
+    Column("other_allele", "string", "The other allele (variants)", optional=True),
+)
+EFFECT = Column(
+    "effect", "float64", "Level 2 minus level 1, or per unit, or per effect allele (log odds if binary)"
+)
+P = Column("p", "float64", "Two-sided p-value")
+Q = Column("q", "float64", "Smallest level at which the rule makes this discovery")
+DISCOVERY = Column("discovery", "bool", "Whether the rule calls it a discovery")
+STEP = Column("step", "int64", "1 is level 2 minus level 1, and so on")
+TEST = (
+    EFFECT,
+    Column("se", "float64", "Standard error of `effect`"),
+    Column("statistic", "float64", "t, F or z"),
+    Column("df", "float64", "Degrees of freedom (of the denominator, for F)"),
+    P,
+    Column("neg_log10_p", "float64", "-log10 p, exact where `p` underflows"),
+)
+
+SAMPLES = Table(
+    "data/samples.parquet", "The samples of the data, with the columns of the sample sheets.", (SAMPLE,)
+)
+FEATURES = Table(
+    "data/features.parquet", "The features of the data, with any annotation.", (FEATURE, *VARIANT)
+)
+MATRIX = Table("data/matrix.parquet", "The expression values or counts.", plain=True)
+SUMMARY = Table("data/summary.parquet", "The summary statistics as they were read.")
+STORE = Table("data/genotypes.parquet", "The variants of the converted genotypes in `data/genotypes/`.")
+
+NULL_MODEL = Table("work/{analysis}/null.parquet", "The model without any variant.", plain=True)
+CHUNK = Table("work/{analysis}/scan-{part}.parquet", "The tests of one chunk of variants.", plain=True)
+REPLICATES = Table("work/{analysis}/replicates-{part}.parquet", "The scores of one batch of simulations.")
+
+SAMPLE_QC = Table(
+    "{analysis}/sample_qc.parquet",
+    "One row per sample: whether it was analysed, its quality measures and its principal components.",
+    (
+        SAMPLE,
+        Column("analysed", "bool", "Whether the analysis used it"),
+        Column("reason", "string", "Why it was left out"),
+    ),
+)
+PAIRS = Table(
+    "{analysis}/pairs.parquet",
+    "Pairs of samples that are related, duplicated or suspiciously alike.",
+    (
+        Column("sample_1", "string", "One sample"),
+        Column("sample_2", "string", "The other"),
+        Column("similarity", "float64", "Kinship for genotypes; correlation for expression"),
+        Column("kind", "string", "What the pair seems to be"),
+    ),
+)
+STATISTICS = Table(
+    "{analysis}/statistics.parquet",
+    "The test of each feature.",
+    (
+        FEATURE,
+        *VARIANT,
+        Column("effect_allele_frequency", "float64", "Among the analysed samples (variants)", optional=True),
+        *TEST,
+        Column("n", "int64", "Samples in the test"),
+        Column("note", "string", "Why the feature is untested, or how its test differs from the usual one"),
+    ),
+)
+STEP_TESTS = Table(
+    "{analysis}/step_tests.parquet",
+    "With `ordered`: the test of each step between levels.",
+    (FEATURE, STEP, *TEST),
+)
+Z = Table(
+    "{analysis}/z.parquet",
+    "Each test on the normal scale.",
+    (FEATURE, Column("z", "float64", "Normal quantile of `p`, with the sign of `effect` if there is one")),
+)
+MIXTURE = Table(
+    "{analysis}/mixture.parquet",
+    "The posterior of each feature under the fitted mixture.",
+    (
+        FEATURE,
+        Column("lfdr", "float64", "Probability that the effect is zero"),
+        Column("lfsr", "float64", "Probability that the effect is zero or has the other sign"),
+        Column(
+            "posterior_mean", "float64", "Shrunken effect, in the units of `effect` (of z if there is none)"
+        ),
+    ),
+)
+SCREEN = Table(
+    "{analysis}/screen.parquet",
+    "The features that screening passed to the search.",
+    (
+        FEATURE,
+        Column("round", "int64", "Round of screening in which it entered"),
+        Column("rank", "int64", "Its rank in that round"),
+    ),
+)
+MODEL = Table(
+    "{analysis}/model.parquet",
+    "The selected features; no rows for an empty model.",
+    (
+        FEATURE,
+        Column("effect", "float64", "Effect in the joint model"),
+        Column("se", "float64", "Its standard error, which takes no account of the selection"),
+        Column("pip", "float64", "Posterior inclusion probability"),
+    ),
+)
+COMPARISON = Table("{analysis}/comparison.parquet", "The models met in the search, side by side.")
+DECISIONS = Table(
+    "{analysis}/decisions.parquet",
+    "The decision on each feature. For variants, `q` and `discovery` stand on the lead of each locus.",
+    (
+        FEATURE,
+        Q,
+        DISCOVERY,
+        Column("direction", "int8", "1 up, -1 down, 0 no call"),
+        Column("ci_low", "float64", "Lower end of the interval for `effect`, adjusted for selection"),
+        Column("ci_high", "float64", "Its upper end"),
+    ),
+)
+DIRECTIONS = Table(
+    "{analysis}/directions.parquet",
+    "With `ordered`: the direction of each step between consecutive levels.",
+    (
+        FEATURE,
+        STEP,
+        EFFECT,
+        P,
+        Column("direction", "int8", "Call of Guo's rule, which controls the mixed directional FDR"),
+        Column("direction_eb", "int8", "Call of the empirical Bayes rule over sign patterns"),
+    ),
+)
+LOCI = Table(
+    "{analysis}/loci.parquet",
+    "For variants: one row per locus, named by its lead.",
+    (
+        FEATURE,
+        Column("chrom", "string", "Chromosome"),
+        Column("start", "int64", "First position"),
+        Column("end", "int64", "Last position"),
+        Column("n_variants", "int64", "Variants in the locus"),
+        P,
+        Q,
+        DISCOVERY,
+    ),
+)
+RESULTS = Table("{analysis}/results.parquet", "The per-feature tables joined.", (FEATURE,))
+CALIBRATION = Table(
+    "{analysis}/calibration.parquet",
+    "From `genesieve calibrate`: each rule's realised error and power on these data.",
+    (
+        Column("rule", "string", "The rule"),
+        Column("error_rate", "string", "What it promises to keep at `level`"),
+        Column("level", "float64", "The nominal level"),
+        Column("error", "float64", "Realised value of `error_rate`"),
+        Column("error_se", "float64", "Its standard error"),
+        Column("holds", "bool", "False if `error` is more than two standard errors above `level`"),
+        Column("fdr", "float64", "Realised false discovery rate"),
+        Column("fdr_se", "float64", "Its standard error"),
+        Column("mdfdr", "float64", "The same, counting wrong signs as errors too"),
+        Column("mdfdr_se", "float64", "Its standard error"),
+        Column("power", "float64", "Share of the planted effects that were found"),
+        Column("power_se", "float64", "Its standard error"),
+        Column("discoveries", "float64", "Mean number of discoveries"),
+        Column("replicates", "int64", "Simulated data sets"),
+    ),
+)
