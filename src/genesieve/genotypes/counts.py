@@ -1,0 +1,75 @@
+"""What the calls of each variant add up to."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from genesieve.arrays import Bools, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Totals among `n_samples` analysed samples, one entry per variant.
+
+    The columns of `table` are the number of calls, the sum of dosages, the sum of their squares, and the
+    numbers of samples with 0, 1 and 2 effect alleles. A dosage counts as a genotype if within 0.1 of it.
+    """
+
+    n_samples: int
+    table: Floats
+
+    @classmethod
+    def join(cls, n_samples: int, parts: Sequence["Counts"]) -> "Counts":
+        """Consecutive blocks of variants as one."""
+        return cls(n_samples, np.concatenate([np.empty((0, 6)), *(part.table for part in parts)]))
+
+    def __getitem__(self, index: Ints | Bools | slice) -> "Counts":
+        return Counts(self.n_samples, self.table[index])
+
+    @property
+    def called(self) -> Ints:
+        """Samples with a call."""
+        return self.table[:, 0].astype(np.int64)
+
+    @property
+    def missing(self) -> Ints:
+        """Samples without a call."""
+        return self.n_samples - self.called
+
+    @property
+    def missing_rate(self) -> Floats:
+        """The share of samples without a call."""
+        return self.missing / self.n_samples
+
+    @property
+    def genotypes(self) -> Ints:
+        """Variants x 3: samples with 0, 1 and 2 effect alleles."""
+        return self.table[:, 3:].astype(np.int64)
+
+    @property
+    def means(self) -> Floats:
+        """The mean dosage; 0 where there is no call."""
+        return self.table[:, 1] / np.maximum(self.table[:, 0], 1)
+
+    @property
+    def frequency(self) -> Floats:
+        """The frequency of the effect allele; NaN where there is no call."""
+        return np.where(self.table[:, 0] > 0, self.means / 2, np.nan)
+
+    @property
+    def minor_count(self) -> Floats:
+        """Copies of the rarer allele."""
+        return np.minimum(self.table[:, 1], 2 * self.table[:, 0] - self.table[:, 1])
+
+    @property
+    def sum_squares(self) -> Floats:
+        """Squared deviations from the mean; exactly 0 for a constant variant."""
+        called, total, squares = self.table[:, :3].T
+        spread = squares - total * self.means
+        return np.where(spread > 1e-12 * squares, (called * squares - total**2) / np.maximum(called, 1), 0.0)
+
+    @property
+    def variance(self) -> Floats:
+        """The variance of the calls."""
+        return self.sum_squares / np.maximum(self.table[:, 0], 1)

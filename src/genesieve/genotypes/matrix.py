@@ -1,0 +1,154 @@
+"""The centred genotype matrix, as an operator."""
+
+import copy
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, TypeVar
+
+import numpy as np
+
+from genesieve.arrays import Bools, Floats, Ints
+from genesieve.genotypes.block import Block, missing_offsets
+from genesieve.genotypes.counts import Counts
+from genesieve.genotypes.lanes import Lanes, Samples
+from genesieve.genotypes.store import Genotypes
+from genesieve.parallel import thread_map
+
+Result = TypeVar("Result")
+
+
+class GenotypeMatrix:
+    """Samples x variants of effect-allele counts, less each variant's mean; zero where a call is missing.
+
+    The matrix is never held in memory: each product is one pass over the file, and costs about the same
+    for one column as for eight. `rows` are distinct samples, and `variants` (all, by default) may come in
+    any order. No result depends on `threads`.
+    """
+
+    def __init__(
+        self, genotypes: Genotypes, rows: Ints, variants: Ints | None = None, *, threads: int = 1
+    ) -> None:
+        self.genotypes = genotypes
+        self.threads = threads
+        self.variants = (
+            np.arange(genotypes.n_variants) if variants is None else np.asarray(variants, np.int64)
+        )
+        if len(self.variants) and not 0 <= self.variants.min() <= self.variants.max() < genotypes.n_variants:
+            raise ValueError(f"variants must lie between 0 and {genotypes.n_variants - 1}")
+        self._samples = Samples(rows, genotypes.n_samples)
+        self.rows = self._samples.rows
+        self.shape = (len(self.rows), len(self.variants))
+
+    @cached_property
+    def _parts(self) -> list[Ints]:
+        """The columns of each block, in the order of the file."""
+        order = np.argsort(self.variants, kind="stable")
+        return [order[part] for part in self.genotypes.split(self.variants[order])]
+
+    def _each(self, work: Callable[[Block, Ints], Result], parts: list[Ints]) -> list[Result]:
+        return thread_map(
+            lambda part: work(self.genotypes.read(self.variants[part]), part), parts, self.threads
+        )
+
+    def _by_variant(self, work: Callable[[Block, Ints], Floats], width: int) -> Floats:
+        result = np.empty((self.shape[1], width))
+        self._each(lambda block, part: result.__setitem__(part, work(block, part)), self._parts)
+        return result
+
+    @cached_property
+    def counts(self) -> Counts:
+        """Calls, frequencies and variances among these samples."""
+        return Counts(self.shape[0], self._by_variant(lambda block, _: block.counts(self._samples).table, 6))
+
+    @cached_property
+    def means(self) -> Floats:
+        """What was subtracted from each variant."""
+        return self.counts.means
+
+    def subset(self, index: Ints | Bools | slice) -> "GenotypeMatrix":
+        """The matrix of some of these columns."""
+        subset = copy.copy(self)
+        for name in ("_parts", "means"):
+            vars(subset).pop(name, None)
+        subset.variants = self.variants[index]
+        subset.shape = (self.shape[0], len(subset.variants))
+        if "counts" in vars(self):
+            subset.counts = self.counts[index]
+        return subset
+
+    def columns(self, index: Ints | Bools | slice, *, dtype: Any = np.float64) -> Floats:
+        """Samples x chosen columns, each column contiguous."""
+        chosen = self.subset(index)
+        means = chosen.means
+        dense = np.empty(chosen.shape[::-1], dtype)
+
+        def decode(block: Block, part: Ints) -> None:
+            in_order = (np.diff(part) == 1).all()
+            out = dense[part[0] : part[-1] + 1] if in_order else np.empty((len(part), self.shape[0]), dtype)
+            block.decode(self._samples, np.arange(len(part)), means[part], out)
+            if not in_order:
+                dense[part] = out
+
+        chosen._each(decode, chosen._parts)
+        return dense.T
+
+    def crossprod(self, values: Floats) -> Floats:
+        """The transpose times `values`: samples x k gives variants x k, and a vector gives a vector."""
+        dense = np.ascontiguousarray(values, np.float64).reshape(self.shape[0], -1)
+        lanes, means, totals = Lanes(self._samples.scatter(dense)), self.means, dense.sum(axis=0)
+
+        def product(block: Block, part: Ints) -> Floats:
+            return block.sums(lanes) - means[part, None] * self._called_sums(block, part, dense, totals)
+
+        return self._by_variant(product, dense.shape[1]).reshape(self.shape[1], *values.shape[1:])
+
+    def matmul(self, weights: Floats) -> Floats:
+        """The matrix times `weights`: variants x k gives samples x k, and a vector gives a vector."""
+        dense = weights[:, None] if weights.ndim == 1 else weights
+        means = self.means
+
+        def product(block: Block, part: Ints) -> Floats:
+            centres = means[part, None] * dense[part]
+            result: Floats = block.combination(dense[part])[self.rows] - centres.sum(axis=0)
+            if (absent := self._missing_calls(block, part)) is not None:
+                result += absent.T @ centres
+            return result
+
+        total = np.zeros((self.shape[0], dense.shape[1]))
+        wave = 4 * self.threads  # bounds the partial results in memory
+        for first in range(0, len(self._parts), wave):
+            for partial in self._each(product, self._parts[first : first + wave]):
+                total += partial
+        return total.reshape(self.shape[0], *weights.shape[1:])
+
+    def sum_squares(self, weights: Floats | None = None) -> Floats:
+        """Each column's sum of squares, with a weight for each sample if given."""
+        plain = self.counts.sum_squares
+        if weights is None:
+            return plain
+        dense = np.ascontiguousarray(weights, np.float64)[:, None]
+        lanes = Lanes(self._samples.scatter(dense.repeat(2, axis=1)), np.array([False, True]))
+        means, totals = self.means, dense.sum(axis=0)
+
+        def weighted(block: Block, part: Ints) -> Floats:
+            sums, mean = block.sums(lanes), means[part, None]
+            return sums[:, 1:] - mean * (
+                2 * sums[:, :1] - mean * self._called_sums(block, part, dense, totals)
+            )
+
+        return np.where(plain > 0, self._by_variant(weighted, 1)[:, 0], 0.0)
+
+    def _called_sums(self, block: Block, part: Ints, values: Floats, totals: Floats) -> Floats:
+        """For each variant, the sum of `values` over the samples that have a call."""
+        absent = self._missing_calls(block, part)
+        return totals if absent is None else totals - absent @ values
+
+    def _missing_calls(self, block: Block, part: Ints) -> Any:
+        """A sparse variants x samples indicator, or None if no call is missing."""
+        offsets = missing_offsets(self.counts[part].missing)
+        if not offsets[-1]:
+            return None
+        from scipy.sparse import csr_array
+
+        found = block.missing(self._samples, offsets)
+        return csr_array((np.ones(len(found)), found, offsets), shape=(len(part), self.shape[0]))

@@ -1,0 +1,92 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from genesieve.errors import InputError
+from genesieve.genotypes import (
+    GenotypeMatrix,
+    StoreWriter,
+    open_bed,
+    open_store,
+    pack,
+    sample_missing_rate,
+    unpack,
+)
+
+SHAPES = [(1, 3), (5, 9), (32, 40), (63, 4200), (130, 300), (517, 70), (1101, 30)]
+
+
+def random_calls(rng, n_samples, n_variants):
+    calls = rng.binomial(2, rng.random((n_variants, 1)), (n_variants, n_samples)).astype(float)
+    calls[rng.random(calls.shape) < rng.choice([0, 0.02, 0.4], (n_variants, 1))] = np.nan
+    calls[0], calls[1] = np.nan, 1
+    return calls
+
+
+@pytest.fixture(params=[(*shape, dosages) for shape in SHAPES for dosages in (False, True)], ids=str)
+def stored(request, tmp_path):
+    n_samples, n_variants, dosages = request.param
+    rng = np.random.default_rng(n_samples)
+    calls = random_calls(rng, n_samples, n_variants)
+    first, second, third = np.array_split(calls, 3)
+    if dosages:
+        second[:] = np.clip(second + rng.normal(0, 0.2, second.shape), 0, 2).astype(np.float32)
+    with StoreWriter(tmp_path, n_samples) as writer:
+        writer.add_dosages(first)
+        writer.add_dosages(second)
+        writer.add_packed(pack(third))
+    return open_store(tmp_path), calls, rng
+
+
+def test_genotype_matrix__matches_the_dense_matrix(stored):
+    genotypes, calls, rng = stored
+    rows = rng.permutation(calls.shape[1])[: 1 + calls.shape[1] * 4 // 5]
+    for variants in (np.arange(len(calls)), rng.integers(len(calls), size=len(calls))):
+        chosen = np.ma.masked_invalid(calls[variants][:, rows].T)
+        dense = (chosen - chosen.mean(axis=0)).filled(0)
+        matrix = GenotypeMatrix(genotypes, rows, variants, threads=2)
+        index = rng.integers(len(variants), size=5)
+        assert_allclose(matrix.columns(index), dense[:, index], atol=1e-12)
+        assert_allclose(matrix.columns(slice(None)), dense, atol=1e-12)
+        assert_array_equal(matrix.counts.called, chosen.count(axis=0))
+        for shape in [(), (3,), (19,)]:
+            left, right = rng.normal(size=(len(rows), *shape)), rng.normal(size=(len(variants), *shape))
+            assert_allclose(matrix.crossprod(left), dense.T @ left, atol=1e-10)
+            assert_allclose(matrix.matmul(right), dense @ right, atol=1e-10)
+        weights = rng.random(len(rows))
+        assert_allclose(matrix.sum_squares(), (dense**2).sum(axis=0), atol=1e-9)
+        assert_allclose(matrix.subset(index).sum_squares(weights), weights @ dense[:, index] ** 2, atol=1e-9)
+
+
+def test_genotype_matrix__same_bits_on_any_threads(stored):
+    genotypes, calls, rng = stored
+    one, three = (GenotypeMatrix(genotypes, np.arange(calls.shape[1]), threads=n) for n in (1, 3))
+    weights = rng.normal(size=(len(calls), 2))
+    assert_array_equal(one.matmul(weights), three.matmul(weights))
+
+
+def test_sample_missing_rate__counts_every_variant(stored):
+    genotypes, calls, _ = stored
+    assert_allclose(sample_missing_rate(genotypes, threads=2), np.isnan(calls).mean(axis=0))
+
+
+def test_pack__uses_the_bed_coding():
+    calls = np.array([[2, np.nan, 1, 0, 1]])
+    assert pack(calls).tolist() == [[0b11100100, 0b10]]
+    assert_array_equal(unpack(pack(calls), 5), calls)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"), [(b"\x6c\x1b\x00abcd", "not a variant-major"), (b"\x6c\x1b\x01abc", "wrong size")]
+)
+def test_open_bed__refuses_a_damaged_file(tmp_path, content, message):
+    (tmp_path / "x.bed").write_bytes(content)
+    with pytest.raises(InputError, match=message):
+        open_bed(tmp_path / "x.bed", 7)
+
+
+def test_store_writer__leaves_no_store_after_an_error(tmp_path):
+    with pytest.raises(RuntimeError), StoreWriter(tmp_path, 4):
+        raise RuntimeError
+    with pytest.raises(FileNotFoundError):
+        open_store(tmp_path)
