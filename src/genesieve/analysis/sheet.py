@@ -1,0 +1,250 @@
+"""The columns of a sample sheet, read as factors or as numbers."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from genesieve.arrays import Bools, Floats
+from genesieve.errors import InputError, examples, suggest
+
+_NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
+_PLINK_MISSING = -9.0
+_MOST_CODES = 12
+
+
+@dataclass(frozen=True)
+class Variable:
+    """One column, a value per sample: amounts, or positions in `levels` for a factor. NaN is missing."""
+
+    name: str
+    values: Floats
+    levels: tuple[str, ...] | None = None
+
+    @property
+    def present(self) -> Bools:
+        return np.asarray(~np.isnan(self.values))
+
+    def among(self, rows: Bools) -> "Variable":
+        """The variable in these complete rows, without the levels that none of them has."""
+        if self.levels is None:
+            return replace(self, values=self.values[rows])
+        used, codes = np.unique(self.values[rows].astype(int), return_inverse=True)
+        return Variable(self.name, codes.astype(float), tuple(self.levels[i] for i in used))
+
+    def columns(self) -> dict[str, Floats]:
+        """Named design columns: the amounts, or an indicator of each level but the first."""
+        if self.levels is None:
+            return {self.name: self.values}
+        return {
+            f"{self.name}[{level}]": (self.values == code).astype(float)
+            for code, level in enumerate(self.levels)
+            if code > 0
+        }
+
+
+@dataclass
+class Sheet:
+    """A table of text, one row per sample. What a reader should know of its reading gathers in `notes`."""
+
+    table: pd.DataFrame
+    types: Mapping[str, str]
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.types = {self.find(name, "types"): kind for name, kind in self.types.items()}
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name in self.table.columns if name != "in_sheet"]
+
+    def find(self, name: str, setting: str) -> str:
+        """The sheet's spelling of the column that `setting` names in any letter case."""
+        if name in self.names:
+            return name
+        alike = [column for column in self.names if column.casefold() == name.casefold()]
+        if len(alike) == 1:
+            return alike[0]
+        raise InputError(
+            f"`{setting}` names the column '{name}', which the sample sheet does not have."
+            f"{suggest(name, self.names)} Its columns are {examples(self.names, 20)}."
+        )
+
+    def missing(self, name: str) -> Bools:
+        """Which samples have no value in the column."""
+        return np.asarray(self.table[name].isna() | (self.table[name] == "-9"), dtype=bool)
+
+    def is_numeric(self, name: str) -> bool:
+        return bool(np.isfinite(_numbers(self.table[name])).sum() == self.table[name].count())
+
+    def variable(self, name: str, *, as_levels: bool = False) -> Variable:
+        """The column as `types` declares it, or as its values show. Doubt is an error.
+
+        With `as_levels`, numbers are levels in increasing order whatever their type.
+        """
+        numbers = _numbers(self.table[name])
+        is_text = self.table[name].notna().to_numpy() & np.isnan(numbers)
+        declared = self.types.get(name)
+        if is_text.any():
+            self._check_text(name, numbers, is_text)
+            return self.factor(name)
+        numbers = self._without_missing_code(name, numbers)
+        if declared == "factor" or as_levels:
+            return as_factor(Variable(name, numbers))
+        if declared is None:
+            self._check_amounts(name, numbers[~np.isnan(numbers)])
+        return Variable(name, numbers)
+
+    def factor(self, name: str) -> Variable:
+        """The column as labels. Their order is for display, and must decide no result."""
+        labels = self.table[name]
+        levels = sorted(labels.dropna().unique())
+        folded = pd.Series(levels, dtype="str").str.casefold()
+        twins = [level for level, twin in zip(levels, folded.duplicated(keep=False), strict=True) if twin]
+        if twins and name not in self.types:
+            raise InputError(
+                f"Column '{name}' of the sample sheet has labels that differ only in letter case: "
+                f"{examples(sorted(twins, key=str.casefold))}. Spell each one way, or declare "
+                f"`types: {{{name}: factor}}` if they do differ."
+            )
+        return _coded(name, labels, {level: code for code, level in enumerate(levels)}, levels)
+
+    def groups(self, name: str, levels: Sequence[str], setting: str) -> Variable:
+        """The column as a factor with the declared levels, in their order. Other labels become missing."""
+        labels = self.table[name]
+        present = sorted(labels.dropna().unique())
+        keys = [_loose(level) for level in levels]
+        codes: dict[str, int] = {}
+        for label in present:
+            if label in levels:
+                codes[label] = levels.index(label)
+            elif keys.count(_loose(label)) == 1:
+                code = keys.index(_loose(label))
+                if isinstance(keys[code], str):
+                    self.notes.append(f"The label '{label}' in '{name}' was read as '{levels[code]}'.")
+                codes[label] = code
+        for code, level in enumerate(levels):
+            if code not in codes.values():
+                raise InputError(
+                    f"`{setting}` names '{level}', but no sample has that value in column '{name}'."
+                    f"{suggest(level, present)} The values present are {examples(present, 20)}."
+                )
+        return _coded(name, labels, codes, levels)
+
+    def _check_text(self, name: str, numbers: Floats, is_text: Bools) -> None:
+        """Refuse stray text among numbers, which would turn every number into a level."""
+        declared = self.types.get(name)
+        text = self.table[name][is_text]
+        distinct = np.unique(numbers[~np.isnan(numbers)])
+        if declared == "number" or (declared is None and len(distinct) > text.nunique()):
+            raise InputError(
+                f"Column '{name}' of the sample sheet should hold numbers, but has {examples(text.unique())} "
+                f"(samples {examples(self.table['sample'][is_text])}). Correct these, list them under "
+                f"`input.missing`, or declare `types: {{{name}: factor}}` if all its values are labels."
+            )
+        if declared is None and distinct.tolist() == [_PLINK_MISSING]:
+            raise _undeclared_missing_code(name, "factor")
+
+    def _without_missing_code(self, name: str, numbers: Floats) -> Floats:
+        """Blank -9 beside a two-class coding, and refuse it wherever else it looks like a missing value."""
+        coded = numbers == _PLINK_MISSING
+        others = numbers[~coded & ~np.isnan(numbers)]
+        if not coded.any() or not others.size:
+            return numbers
+        if np.isin(others, (0, 1)).all() or np.isin(others, (1, 2)).all():
+            self.notes.append(f"In '{name}', -9 was read as missing ({coded.sum()} of the samples).")
+            return np.where(coded, np.nan, numbers)
+        if _stands_apart(others, int(coded.sum())):
+            # Where `types` is needed anyway, it says nothing about the -9.
+            if _could_be_codes(others):
+                raise _undeclared_missing_code(name, None)
+            if name not in self.types:
+                raise _undeclared_missing_code(name, "number")
+            self.warnings.append(f"In '{name}', -9 was taken as a real value, as `types` declares it.")
+        return numbers
+
+    def _check_amounts(self, name: str, values: Floats) -> None:
+        distinct, counts = np.unique(values, return_counts=True)
+        if _could_be_codes(values):
+            shown = examples([_spell(value) for value in distinct], _MOST_CODES)
+            hint = ""
+            if distinct.tolist() == [0, 1, 2]:
+                hint = " If it is a trait with 0 for missing, as in PLINK, give it `levels: [1, 2]`."
+            raise InputError(
+                f"Column '{name}' of the sample sheet holds {shown}, which could be codes or amounts. "
+                f"Declare `types: {{{name}: factor}}` or `types: {{{name}: number}}`.{hint}"
+            )
+        if len(distinct) > 2 and _whole(distinct) and counts.min() == counts.max() > 1:
+            self.warnings.append(
+                f"Column '{name}' was read as amounts, yet each of its values occurs {counts[0]} times. "
+                f"If they are codes, declare `types: {{{name}: factor}}`."
+            )
+
+
+def as_factor(variable: Variable) -> Variable:
+    """Each distinct amount as a level, in increasing order."""
+    distinct = np.unique(variable.values[variable.present])
+    codes = np.where(variable.present, np.searchsorted(distinct, variable.values), np.nan)
+    return Variable(variable.name, codes, tuple(_spell(value) for value in distinct))
+
+
+def describe_column(sheet: Sheet, name: str) -> Variable:
+    """The column as best guessed, never an error: for diagnostics, where a wrong guess changes no result."""
+    labels = sheet.table[name]
+    numbers = _numbers(labels)
+    values = numbers[~np.isnan(numbers)]
+    kind = sheet.types.get(name, "factor" if _could_be_codes(values) else "number")
+    if kind == "number" and len(values) == labels.count() and len(np.unique(values)) > 2:
+        return Variable(name, numbers)
+    levels = sorted(labels.dropna().unique())
+    return _coded(name, labels, {level: code for code, level in enumerate(levels)}, levels)
+
+
+def _numbers(labels: pd.Series) -> Floats:
+    text = labels.astype("str")
+    numbers = text.where(text.str.fullmatch(_NUMBER)).astype("float64[pyarrow]")
+    return np.asarray(numbers.to_numpy(dtype=float, na_value=np.nan))
+
+
+def _coded(name: str, labels: pd.Series, codes: Mapping[str, int], levels: Sequence[str]) -> Variable:
+    return Variable(name, labels.map(codes).to_numpy(dtype=float, na_value=np.nan), tuple(levels))
+
+
+def _loose(label: str) -> float | str:
+    """What two spellings of one label share: 1.0 is 1, and Treated is treated."""
+    return float(label) if re.fullmatch(_NUMBER, label) else label.strip().casefold()
+
+
+def _spell(value: float) -> str:
+    return f"{value:.15g}"
+
+
+def _whole(values: Floats) -> bool:
+    return bool((values == np.round(values)).all())
+
+
+def _could_be_codes(values: Floats) -> bool:
+    """Repeated whole numbers with 3 to 12 distinct values, or any run 0..k or 1..k."""
+    distinct = np.unique(values)
+    if len(distinct) < 3 or not _whole(distinct):
+        return False
+    is_run = distinct[0] in (0, 1) and distinct[-1] - distinct[0] == len(distinct) - 1
+    return bool(is_run) or len(distinct) <= min(_MOST_CODES, len(values) - 1)
+
+
+def _stands_apart(others: Floats, count: int) -> bool:
+    """Whether `count` values of -9 are the only negative ones, far from the rest, or a spike among them."""
+    gap = np.abs(others - _PLINK_MISSING).min()
+    spike = not _whole(others) and count > 2 * np.unique(others, return_counts=True)[1].max()
+    return bool(others.min() >= 0 or gap > 2 * others.std() or spike)
+
+
+def _undeclared_missing_code(name: str, real_as: str | None) -> InputError:
+    otherwise = f" If it is a real value, declare `types: {{{name}: {real_as}}}`." if real_as else ""
+    return InputError(
+        f"Column '{name}' of the sample sheet holds -9, which stands apart from its other values. "
+        f"If it means missing, declare `input: {{missing: [-9]}}`.{otherwise}"
+    )
