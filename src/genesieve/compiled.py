@@ -1,11 +1,28 @@
 """The decorator for compiled kernels. Importing it loads numba, so import it late on fast paths."""
 
+import fcntl
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar, overload
 
 import numba
+from numba.core.caching import FunctionCache
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+
+class _SharedCache(FunctionCache):  # type: ignore[misc]
+    """numba's cache with one writer at a time.
+
+    Two jobs that save different builds at once can take the same file name, and leave one build under the
+    other's index entry.
+    """
+
+    def save_overload(self, signature: Any, build: Any) -> None:
+        Path(self.cache_path).mkdir(parents=True, exist_ok=True)
+        with (Path(self.cache_path) / "kernels.lock").open("a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            super().save_overload(signature, build)
 
 
 @overload
@@ -17,5 +34,10 @@ def kernel(function: Any = None, /, **options: Any) -> Any:
 
     Kernels are serial because local jobs share a process, where concurrent ``parallel=True`` calls can abort.
     """
-    decorate = numba.njit(nogil=True, cache=True, error_model="numpy", **options)
+
+    def decorate(function: Any) -> Any:
+        compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
+        compiled._cache = _SharedCache(function)
+        return compiled
+
     return decorate if function is None else decorate(function)

@@ -18,7 +18,7 @@ _NULL, _MERGE = "tag:yaml.org,2002:null", "tag:yaml.org,2002:merge"
 
 
 class _TextLoader(yaml.SafeLoader):
-    """Leaves scalars as text for the config to type, since YAML would turn `no` and `01005` into False and 517."""
+    """Leaves scalars as text for the config to type: YAML would turn `no` into False and `01005` into 517."""
 
     yaml_implicit_resolvers: ClassVar[dict[Any, Any]] = {  # type: ignore[misc]
         first: [(tag, pattern) for tag, pattern in resolvers if tag in (_NULL, _MERGE)]
@@ -94,12 +94,17 @@ def parse_config(given: dict[str, Any], base: Path = Path(), *, source: str = "c
     try:
         return Config.model_validate(given, context={"base": base.resolve()})
     except ValidationError as error:
-        faults = [f"{source}: {_describe(fault)}" for fault in error.errors()[:3]]
-        raise InputError("\n".join(faults)) from None
+        # A key with two forms fails once for each. The last is the usual form.
+        faults = {_key(fault): fault for fault in error.errors()}
+        lines = [f"{source}: {_describe(key, fault)}" for key, fault in faults.items()]
+        raise InputError("\n".join(lines[:3])) from None
 
 
-def _describe(fault: ErrorDetails) -> str:
-    key = ".".join(part for part in fault["loc"] if isinstance(part, str) and "[" not in part)
+def _key(fault: ErrorDetails) -> str:
+    return ".".join(part for part in fault["loc"] if isinstance(part, str) and "[" not in part)
+
+
+def _describe(key: str, fault: ErrorDetails) -> str:
     found = examples([fault["input"]])
     if fault["type"] == "value_error":
         cause = str(fault["ctx"]["error"])

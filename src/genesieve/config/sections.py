@@ -28,8 +28,16 @@ class Input(Section):
     """Column of sample IDs in `samples`, if it is not found by itself."""
     columns: dict[str, str] = {}
     """For `summary`: our name, then the file's column, as in `{feature: SNP, p: Pval}`."""
+    sheet: str | None = None
+    """Sheet of an `.xlsx` file, if it has several."""
+    genotype_field: Choice[Literal["auto", "gt", "ds"]] = "auto"
+    """Field of a VCF or BCF to read: hard calls, dosages, or with `auto` dosages where there are any."""
+    strand: Choice[Literal["unstranded", "forward", "reverse"]] | None = None
+    """Which of STAR's three count columns to read."""
     total_tests: int | None = Field(None, ge=1)
     """For a `summary` that holds only the top hits: the number of tests that were made."""
+    assembly: str | None = None
+    """Genome assembly of the positions, such as `GRCh38`, for the GWAS-SSF metadata."""
 
 
 class QC(Section):
@@ -84,6 +92,12 @@ class Select(Section):
     """Allow for the degrees of freedom that a large model uses up; false gives the criterion as published."""
     max_size: int | None = Field(None, ge=1)
     """Most features in a model. By default it follows the numbers of samples and features."""
+    prior: Choice[Literal["g", "zellner_siow"]] = "g"
+    """For `bayes`: the prior on the effects."""
+    sweeps: int = Field(1000, ge=100)
+    """For `bayes` and `bayesian_lasso`: the length of each Markov chain."""
+    folds: int = Field(10, ge=3)
+    """For `lasso`: the folds of cross-validation."""
 
 
 class Decide(Section):
@@ -116,6 +130,6 @@ class Calibrate(Section):
     replicates: int = Field(100, ge=2, le=100_000)
     """Number of simulated data sets."""
     signals: int | None = Field(None, ge=0)
-    """Features given a true effect in each; 0 measures the global null. By default 5% of genes, or 10 variants."""
+    """True effects in each; 0 measures the global null. By default 5% of the genes, or 10 variants."""
     strength: float | None = Field(None, gt=0)
     """Typical size of a planted effect, in standard errors. By default it is near the edge of detection."""

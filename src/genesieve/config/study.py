@@ -13,7 +13,7 @@ from genesieve.errors import examples
 Kind = Literal["expression", "counts", "genotypes", "summary"]
 KINDS: tuple[Kind, ...] = ("expression", "counts", "genotypes", "summary")
 # An analysis's name is its folder, which stands beside these.
-RESERVED_NAMES = {"data", "figures", "logs", "work", "report.html", "provenance.json", "config.yaml"}
+RESERVED_NAMES = {"data", "figures", "work", "report.html", "provenance.json", "config.yaml"}
 NAME_PATTERN = r"\w[\w.+-]{0,99}"
 
 
@@ -22,6 +22,7 @@ def _switch(value: Any) -> Any:
     return None if word in ("false", "no", "off") else {} if word in ("true", "yes", "on") else value
 
 
+Levels = Annotated[Distinct[str], Field(min_length=2)]
 SelectOrOff = Annotated[
     Select | None,
     BeforeValidator(_switch, json_schema_input_type=Select | bool),
@@ -47,8 +48,9 @@ class Analysis(Methods):
 
     variable: str | None = None
     """Column of `samples`: the group, dose or trait."""
-    levels: Distinct[str] | None = Field(None, min_length=2)
-    """Groups to compare, reference first; other groups are left out. Needed for a text variable."""
+    levels: dict[str, Levels] | Levels | None = None
+    """Groups to compare, reference first; other groups are left out. Needed for a text variable.
+    With `formula`, one such list per column: `{genotype: [wt, ko]}`."""
     ordered: bool = False
     """Also call the direction of each step between consecutive levels."""
     where: dict[str, Many[str]] = {}
@@ -66,12 +68,13 @@ class Config(Methods):
 
     expression: Location | None = None
     """Matrix of expression values, features by samples."""
-    counts: Location | Distinct[Location] | None = None
+    counts: Distinct[Location] = []
     """Matrix of RNA-seq counts, or a list with one file per sample."""
     genotypes: Distinct[Location] = []
     """Genotype file, or a list with one file per chromosome."""
-    summary: Location | None = None
-    """Another tool's p-values, z-scores, or effects and standard errors. The one analysis is named `main`."""
+    summary: Distinct[Location] = []
+    """Another tool's p-values, z-scores, or effects and standard errors; or a list, one file per chromosome.
+    The one analysis is named `main`."""
     samples: Distinct[Location] = []
     """Sample sheet or phenotype table, or a list of them to join on the sample ID."""
     annotation: Location | None = None

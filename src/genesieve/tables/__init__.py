@@ -2,7 +2,9 @@
 
 from genesieve.tables.catalog import (
     CALIBRATION,
+    CHECKSUMS,
     CHUNK,
+    CHUNK_DONE,
     COMPARISON,
     DECISIONS,
     DIRECTIONS,
@@ -29,7 +31,9 @@ from genesieve.tables.schema import Column, Table
 
 __all__ = [
     "CALIBRATION",
+    "CHECKSUMS",
     "CHUNK",
+    "CHUNK_DONE",
     "COMPARISON",
     "DECISIONS",
     "DIRECTIONS",

@@ -38,6 +38,8 @@ STORE = Table("data/genotypes.parquet", "The variants of the converted genotypes
 
 NULL_MODEL = Table("work/{analysis}/null.parquet", "The model without any variant.", plain=True)
 CHUNK = Table("work/{analysis}/scan-{part}.parquet", "The tests of one chunk of variants.", plain=True)
+CHUNK_DONE = Table("work/scan-{part}.parquet", "The analyses for which one chunk has been scanned.")
+CHECKSUMS = Table("work/checksums.parquet", "The size and SHA-256 of each input file.")
 REPLICATES = Table("work/{analysis}/replicates-{part}.parquet", "The scores of one batch of simulations.")
 
 SAMPLE_QC = Table(

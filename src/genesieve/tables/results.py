@@ -1,9 +1,8 @@
 """Reading and writing the output folder."""
 
 import json
-import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -33,6 +32,7 @@ class Results:
     def __init__(self, root: Path, *, stamp: str = "", settings: Facts | None = None) -> None:
         self.root = root
         self.ledger = Ledger(root)
+        self.written: list[str] = []
         self._stamp = stamp
         self._settings = settings or {}
 
@@ -72,15 +72,33 @@ class Results:
         facts: Facts | None = None,
     ) -> None:
         """Write a table with its declared types, its format version, its settings and its facts."""
+        with self.appending(table, analysis, facts) as append:
+            append(frame)
+
+    @contextmanager
+    def appending(
+        self, table: Table, analysis: str | None = None, facts: Facts | None = None
+    ) -> Iterator[Callable[["pd.DataFrame | pa.Table"], None]]:
+        """As `write`, for a table that comes in one or more batches. Yields the function that takes them."""
         import pyarrow.parquet as pq
 
         record = {"format_version": FORMAT_VERSION, "version": __version__, "settings": self._settings}
-        typed = _typed(table, frame).replace_schema_metadata(
-            {"genesieve": to_json(record | {"facts": facts or {}})}
-        )
-        with self.writing(self.path(table, analysis)) as path:
-            compression = "none" if table.plain else "snappy"
-            pq.write_table(typed, path, compression=compression, use_dictionary=False, write_statistics=False)
+        metadata = {"genesieve": to_json(record | {"facts": facts or {}})}
+        options = {
+            "compression": "none" if table.plain else "snappy",
+            "use_dictionary": False,
+            "write_statistics": False,
+        }
+        with self.writing(self.path(table, analysis)) as path, ExitStack() as stack:
+            writer = None
+
+            def append(frame: "pd.DataFrame | pa.Table") -> None:
+                nonlocal writer
+                batch = _typed(table, frame).replace_schema_metadata(metadata)
+                writer = writer or stack.enter_context(pq.ParquetWriter(path, batch.schema, **options))
+                writer.write_table(batch)
+
+            yield append
 
     @contextmanager
     def writing(self, path: Path | str) -> Iterator[Path]:
@@ -91,9 +109,8 @@ class Results:
             yield temporary
             if target.exists() and not self.ledger.entry(relative):
                 raise not_ours(target)
-            if target.is_dir():
-                shutil.rmtree(target)
             self.ledger.adopt(temporary, relative, self._stamp)
+        self.written.append(relative)
 
 
 def not_ours(path: Path) -> InputError:

@@ -1,0 +1,107 @@
+"""The `genesieve` command. Each subcommand imports what it needs, so that none pays for the others."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+from genesieve import __version__
+from genesieve.errors import InputError
+
+STEPS = "ingest, test, transform, fit, select, decide, report"
+
+
+def _cores(text: str) -> int:
+    if text == "all":
+        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if not text.isdigit() or int(text) < 1:
+        raise argparse.ArgumentTypeError("must be a whole number from 1 up, or 'all'")
+    return int(text)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="genesieve", description="Multiple testing and model selection for genomics."
+    )
+    parser.add_argument("--version", action="version", version=f"genesieve {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def add(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+
+    init = add("init", "look at data files and print a commented config to edit")
+    init.add_argument("files", nargs="+", type=Path, metavar="FILE")
+    check = add("check", "read and cross-check the inputs, and print what a run would do; writes nothing")
+    run = add("run", "run the analyses of a config")
+    calibrate = add(
+        "calibrate", "plant known signals in these data, and measure each rule's error rate and power"
+    )
+    demo = add("demo", "copy the bundled examples to a folder and run them")
+    demo.add_argument(
+        "folder", nargs="?", type=Path, default=Path("demo"), metavar="DIR", help="default: demo"
+    )
+    for command in (check, run, calibrate):
+        command.add_argument("config", type=Path, metavar="CONFIG")
+        command.add_argument("--outdir", type=Path, metavar="DIR", help="in place of the config's outdir")
+    for command in (run, calibrate, demo):
+        command.add_argument("-c", "--cores", type=_cores, default="all", metavar="N", help="default: all")
+    for command in (run, calibrate):
+        command.add_argument(
+            "--profile", default="local", metavar="NAME", help="local, slurm, or a Snakemake profile"
+        )
+        command.add_argument("-n", "--dry-run", action="store_true", help="list the jobs that would run")
+        command.epilog = "Any other flag goes to Snakemake."
+    run.add_argument("--until", choices=STEPS.split(", "), default="report", metavar="STEP", help=STEPS)
+    return parser
+
+
+def _dispatch(arguments: argparse.Namespace, flags: list[str]) -> int:
+    if arguments.command == "init":
+        from genesieve.cli.init import draft_config
+
+        print(draft_config(arguments.files), end="")
+        return 0
+    if arguments.command == "demo":
+        from genesieve.cli.demo import demo
+
+        return demo(arguments.folder, arguments.cores)
+
+    from genesieve.config import load_config
+    from genesieve.pipeline.plan import Plan
+
+    config = load_config(
+        arguments.config, **({"outdir": arguments.outdir.absolute()} if arguments.outdir else {})
+    )
+    plan = Plan(config, source=arguments.config.absolute(), calibrate=arguments.command == "calibrate")
+    if arguments.command == "check":
+        from genesieve.cli.check import check
+
+        check(plan)
+        return 0
+
+    from genesieve.cli.run import list_jobs, run
+
+    until = getattr(arguments, "until", "report")
+    if arguments.dry_run:
+        list_jobs(plan, until)
+        return 0
+    return run(plan, until=until, cores=arguments.cores, profile=arguments.profile, flags=flags)
+
+
+def main() -> None:
+    """Exit status: 0 done, 2 a fault in the config or the data, 1 anything else."""
+    parser = _parser()
+    arguments, flags = parser.parse_known_args()
+    if flags and arguments.command not in ("run", "calibrate"):
+        parser.error(f"unrecognized arguments: {' '.join(flags)}")
+    try:
+        status = _dispatch(arguments, flags)
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        status = 2
+    except OSError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        status = 1
+    except KeyboardInterrupt:
+        status = 1
+    sys.exit(status)

@@ -1,0 +1,40 @@
+"""`genesieve demo`: the bundled examples, copied out and run."""
+
+import filecmp
+import shutil
+from pathlib import Path
+
+from genesieve.cli.run import run
+from genesieve.config import load_config
+from genesieve.errors import InputError
+from genesieve.pipeline.inputs import BUNDLED
+from genesieve.pipeline.plan import Plan
+
+EXAMPLES = ("leukaemia", "mouse")
+
+
+def copy_example(name: str, folder: Path) -> Path:
+    """Copy one example's data and config into ``folder``, replacing nothing. Returns the config's path."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for source in [*(BUNDLED / "examples" / name).iterdir(), BUNDLED / "examples" / "README.md"]:
+        target = folder / source.name
+        if not target.exists():
+            partial = target.with_name(f".{source.name}.part")
+            shutil.copyfile(source, partial)
+            partial.replace(target)
+        elif source.suffix != ".md" and not filecmp.cmp(source, target, shallow=False):
+            raise InputError(f"{target} is there already, and is not the example's. Choose another folder.")
+    config = folder / "config.yaml"
+    if not config.exists():
+        text = (BUNDLED / "config" / f"{name}.yaml").read_text()
+        config.write_text(text.replace(f"../examples/{name}/", "").replace(f"../results/{name}", "results"))
+    return config
+
+
+def demo(folder: Path, cores: int) -> int:
+    for name in EXAMPLES:
+        config = copy_example(name, folder.absolute() / name)
+        print(f"\n$ genesieve run {folder / name / config.name}", flush=True)
+        if status := run(Plan(load_config(config), source=config), cores=cores, flags=[]):
+            return status
+    return 0

@@ -1,0 +1,119 @@
+"""Starting Snakemake on a plan."""
+
+import gc
+import json
+import os
+import signal
+import sys
+from contextlib import chdir, redirect_stderr, redirect_stdout
+from importlib.util import find_spec
+from pathlib import Path
+
+import yaml
+
+from genesieve.cli.terminal import JobProgress, print_summary
+from genesieve.config import dump_config
+from genesieve.errors import InputError
+from genesieve.pipeline.execution import FAULT
+from genesieve.pipeline.inputs import BUNDLED
+from genesieve.pipeline.outdir import PREVIOUS, claim, release
+from genesieve.pipeline.plan import Plan, Task
+from genesieve.pipeline.rules import REQUEST
+from genesieve.tables.ledger import STATE
+
+LOG = Path(STATE, "logs", "snakemake.log")
+
+
+def pending(plan: Plan, until: str) -> list[Task]:
+    return [task for task in plan.wanted(until) if not plan.is_done(task)]
+
+
+def list_jobs(plan: Plan, until: str = "report") -> None:
+    tasks = pending(plan, until)
+    print(f"A run would do {len(tasks)} jobs in {plan.config.outdir}:" if tasks else "Nothing to do.")
+    for task in tasks:
+        print(f"  {task.label:<24} {', '.join(task.outputs)}")
+
+
+def run(plan: Plan, *, until: str = "report", cores: int, profile: str = "local", flags: list[str]) -> int:
+    """Bring the output folder up to date, and return the exit status."""
+    outdir = plan.config.outdir
+    arguments = [*_profile_flags(profile, cores), *flags]
+    claim(plan)
+    tasks = pending(plan, until)
+    if tasks or flags:
+        (outdir / FAULT).unlink(missing_ok=True)
+        if profile == "local" and "--executor" not in flags:
+            signal.signal(signal.SIGINT, _stop_now)
+        if _snakemake(plan, until, arguments, len(tasks)):
+            return _report_failure(outdir)
+    else:
+        print("Nothing to do: the results are up to date.", file=sys.stderr)
+    if pending(
+        plan, until
+    ):  # a flag made Snakemake do something else, and that is what the user wants to see
+        print((outdir / LOG).read_text(), end="")
+        return 0
+    release(plan)
+    print_summary(plan, until)
+    return 0
+
+
+def _profile_flags(profile: str, cores: int) -> list[str]:
+    if profile == "slurm" and not find_spec("snakemake_executor_plugin_slurm"):
+        raise InputError(
+            "--profile slurm needs the extra 'slurm': pip install snakemake-executor-plugin-slurm"
+        )
+    bundled = BUNDLED / "workflow" / "profiles" / profile
+    found = next((path.absolute() for path in (bundled, Path(profile)) if path.exists()), profile)
+    # On a cluster the cores are those of the submitting node; they do not limit the jobs.
+    return ["--profile", str(found), "--cores" if profile == "local" else "--local-cores", str(cores)]
+
+
+def _stop_now(*_: object) -> None:
+    """Snakemake would wait for the running job. Every file is written whole or not at all, so we need not."""
+    os.write(2, b"\nStopped. The same command finishes the work.\n")
+    os._exit(1)
+
+
+def _snakemake(plan: Plan, until: str, arguments: list[str], jobs: int) -> bool:
+    """Run Snakemake in this process, with its chatter in a log file. True if it failed."""
+    gc.disable()  # importing makes many objects and no garbage
+    import snakemake.cli
+
+    gc.freeze()
+    gc.enable()
+    outdir = plan.config.outdir
+    # Cluster jobs read this copy, so the user may edit the config while they wait.
+    request = Path(STATE, "request.json")
+    asked = {"source": str(plan.source), "calibrate": plan.calibrated, "until": until}
+    plan.ledger.save(outdir / request, yaml.safe_load(dump_config(plan.config)) | {REQUEST: asked})
+    snakefile = BUNDLED / "workflow" / "Snakefile"
+    (outdir / LOG).parent.mkdir(exist_ok=True)
+    with (
+        JobProgress(jobs),
+        chdir(outdir),
+        LOG.open("w", buffering=1) as log,
+        redirect_stdout(log),
+        redirect_stderr(log),
+    ):
+        try:
+            snakemake.cli.main(["--configfile", str(request), "--snakefile", str(snakefile), *arguments])
+        except SystemExit as ending:
+            return bool(ending.code)
+    return False
+
+
+def _report_failure(outdir: Path) -> int:
+    if (outdir / FAULT).exists():
+        fault = json.loads((outdir / FAULT).read_text())
+    else:
+        last_lines = "\n".join((outdir / LOG).read_text().splitlines()[-8:])
+        fault = {"status": 1, "message": f"Snakemake stopped. Its log, {outdir / LOG}, ends:\n{last_lines}"}
+    print(f"Error: {fault['message']}", file=sys.stderr)
+    if (outdir / PREVIOUS).exists():
+        print(
+            "The earlier results are set aside, not lost: running their config brings them back.",
+            file=sys.stderr,
+        )
+    return int(fault["status"])

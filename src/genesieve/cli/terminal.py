@@ -1,0 +1,81 @@
+"""What a run prints: its progress, and a closing summary."""
+
+import json
+import logging
+import sys
+import textwrap
+from contextlib import ExitStack
+from functools import partial
+from typing import Self
+
+from tqdm import tqdm
+
+from genesieve.parallel import showing_progress
+from genesieve.pipeline.plan import Plan
+from genesieve.tables import CALIBRATION, Results
+
+
+class JobProgress(ExitStack):
+    """Follows Snakemake's log events: a bar on a terminal, and elsewhere a line for each finished job."""
+
+    def __init__(self, jobs: int) -> None:
+        super().__init__()
+        self._stream = sys.stderr
+        self._jobs = jobs
+        self._done = 0
+        self._labels: dict[int, str] = {}
+
+    def __enter__(self) -> Self:
+        from snakemake.logging import logger
+
+        bar = partial(tqdm, file=self._stream, disable=None, leave=False)
+        layout = "{bar:30} {n}/{total} jobs, {elapsed}  {desc}"
+        self._bar = self.enter_context(bar(total=self._jobs, bar_format=layout))
+        self.enter_context(showing_progress(partial(bar, delay=2)))
+        logger.addFilter(self._watch)
+        self.callback(logger.removeFilter, self._watch)
+        return self
+
+    def _watch(self, record: logging.LogRecord) -> bool:
+        fields = vars(record)
+        if fields.get("event") == "job_info" and fields["rule_name"] != "all":
+            wildcards = fields["wildcards"]
+            part = str(int(wildcards["part"]) + 1) if "part" in wildcards else ""
+            label = " ".join(filter(None, [fields["rule_name"], wildcards.get("analysis"), part]))
+            self._labels[fields["jobid"]] = label
+            self._bar.set_description_str(label)
+        elif fields.get("event") == "job_finished" and fields["job_id"] in self._labels:
+            self._done += 1
+            self._bar.update()
+            if self._bar.disable:
+                total = max(self._jobs, self._done)
+                print(
+                    f"[{self._done}/{total}] {self._labels[fields['job_id']]}", file=self._stream, flush=True
+                )
+        return True
+
+
+def print_wrapped(text: str) -> None:
+    print(textwrap.fill(text, 100, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False))
+
+
+def print_summary(plan: Plan, until: str) -> None:
+    outdir = plan.config.outdir
+    if until != "report":
+        print(f"Done up to the step '{until}'. Results: {outdir}")
+        return
+    for name in plan.config.analyses:
+        summary = json.loads((outdir / name / "summary.json").read_text())
+        print(f"\n{name}: {summary['comparison']}")
+        samples = f" on {summary['n_samples']:,} samples" if summary["n_samples"] else ""
+        print_wrapped(
+            f"{summary['n_tested']:,} tests{samples}. Discoveries: {summary['n_discoveries']:,} "
+            f"({summary['rule']}, {summary['error_rate']} {summary['level']:g})."
+        )
+        if summary["n_selected"] is not None:
+            print_wrapped(f"Features in the selected model: {summary['n_selected']:,}.")
+        for warning in summary["warnings"]:
+            print_wrapped(f"Warning: {warning}")
+        if plan.calibrated:
+            print_wrapped(Results(outdir).facts(CALIBRATION, name)["verdict"])
+    print(f"\nReport: {outdir / 'report.html'}" if plan.config.report else f"\nResults: {outdir}")

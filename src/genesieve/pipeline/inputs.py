@@ -1,0 +1,58 @@
+"""The files that a run reads, and fingerprints that tell when they or the code have changed."""
+
+import hashlib
+from functools import cache
+from pathlib import Path
+
+from genesieve.config import Config
+from genesieve.errors import InputError, suggest
+from genesieve.tables.ledger import SMALL_FILE, sha256
+
+PACKAGE = Path(__file__).parents[1]
+# The workflow, the example configs and their data: inside a wheel, or at the top of a checkout.
+BUNDLED = PACKAGE / "bundled" if (PACKAGE / "bundled").exists() else PACKAGE.parents[1]
+COMPANIONS = {".bed": (".bim", ".fam"), ".pgen": (".pvar", ".pvar.zst", ".psam"), ".bgen": (".sample",)}
+
+
+def input_files(config: Config) -> dict[str, list[Path]]:
+    """Every input, by config key, with the files that stand beside a genotype file."""
+    named = {
+        config.kind: config.data_files,
+        "samples": config.samples,
+        "annotation": [config.annotation] if config.annotation else [],
+    }
+    for key, paths in named.items():
+        for path in paths:
+            if not path.is_file():
+                hint = suggest(path.name, [near.name for near in path.parent.glob("*") if near != path])
+                raise InputError(f"{key}: there is no file {path}.{hint} Paths start at the config's folder.")
+    return named | {config.kind: [file for path in config.data_files for file in (path, *_companions(path))]}
+
+
+def _companions(path: Path) -> list[Path]:
+    beside = [path.with_suffix(suffix) for suffix in COMPANIONS.get(path.suffix.lower(), ())]
+    return [file for file in [*beside, path.with_name(path.name + "-meta.yaml")] if file.is_file()]
+
+
+def fingerprint(path: Path) -> str:
+    """Changes whenever the file's content does, without reading a large file.
+
+    A large file goes by its ctime too, which no copy can preserve, as it can the date and the size.
+    """
+    try:
+        status = path.stat()
+        if status.st_size < SMALL_FILE:
+            return f"{path.name} {sha256(path)}"
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    return f"{path.name} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+
+
+@cache
+def code_digest() -> str:
+    """Changes with any edit of the package, whether or not its version number does."""
+    digest = hashlib.sha256()
+    for path in sorted(PACKAGE.rglob("*.*")):
+        if not {"__pycache__", "bundled"} & set(path.relative_to(PACKAGE).parts):
+            digest.update(path.read_bytes())
+    return digest.hexdigest()

@@ -1,0 +1,9 @@
+# To set an account or a partition, add: --default-resources slurm_account=NAME slurm_partition=NAME
+executor: slurm
+jobs: 200
+retries: 2  # each with twice the memory and time
+max-threads: 8
+scheduler: greedy
+latency-wait: 60
+slurm-init-seconds-before-status-checks: 10
+slurm-logdir: .genesieve/logs/slurm

@@ -1,0 +1,17 @@
+rule fit:
+    """Fit the mixture."""
+    input:
+        genesieve.inputs("fit"),
+    output:
+        genesieve.outputs("fit"),
+    log:
+        genesieve.log("fit"),
+    params:
+        stamp=genesieve.stamp("fit"),
+    group:
+        "inference"
+    threads: genesieve.threads("fit")
+    resources:
+        **genesieve.resources("fit"),
+    run:
+        genesieve.run("fit", wildcards, threads, log)

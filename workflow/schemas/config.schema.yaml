@@ -1,0 +1,642 @@
+# Written by `make reference`.
+$schema: https://json-schema.org/draft/2020-12/schema
+$defs:
+  Analysis:
+    additionalProperties: false
+    description: One comparison or trait. Its name is the folder of its results.
+    properties:
+      covariates:
+        default: []
+        description: Columns of `samples` to adjust for.
+        items:
+          type: string
+        title: Covariates
+        type: array
+      fdr:
+        default: 0.05
+        description: Level of whichever rule decides.
+        exclusiveMaximum: 1
+        exclusiveMinimum: 0
+        title: Fdr
+        type: number
+      test:
+        $ref: '#/$defs/Test'
+      mixture:
+        $ref: '#/$defs/Mixture'
+      select:
+        anyOf:
+        - $ref: '#/$defs/Select'
+        - type: boolean
+      decide:
+        $ref: '#/$defs/Decide'
+      variable:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: 'Column of `samples`: the group, dose or trait.'
+        title: Variable
+      levels:
+        anyOf:
+        - additionalProperties:
+            items:
+              type: string
+            minItems: 2
+            type: array
+          type: object
+        - items:
+            type: string
+          minItems: 2
+          type: array
+        - type: 'null'
+        default: null
+        description: 'Groups to compare, reference first; other groups are left out.
+          Needed for a text variable.
+
+          With `formula`, one such list per column: `{genotype: [wt, ko]}`.'
+        title: Levels
+      ordered:
+        default: false
+        description: Also call the direction of each step between consecutive levels.
+        title: Ordered
+        type: boolean
+      where:
+        additionalProperties:
+          items:
+            type: string
+          type: array
+        default: {}
+        description: 'Use only these samples, as in `{tissue: liver, sex: [F]}`.'
+        title: Where
+        type: object
+      block:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: Column naming the subject, when samples repeat within subjects.
+        title: Block
+      formula:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: 'In place of `variable`: the model, as in `~ genotype * treatment`.'
+        title: Formula
+      contrast:
+        anyOf:
+        - items:
+            type: string
+          type: array
+        - type: 'null'
+        default: null
+        description: 'With `formula`: what to test. One contrast gives t; a list gives
+          F.'
+        title: Contrast
+    title: Analysis
+    type: object
+  Calibrate:
+    additionalProperties: false
+    description: The simulations of `genesieve calibrate`.
+    properties:
+      replicates:
+        default: 100
+        description: Number of simulated data sets.
+        maximum: 100000
+        minimum: 2
+        title: Replicates
+        type: integer
+      signals:
+        anyOf:
+        - minimum: 0
+          type: integer
+        - type: 'null'
+        default: null
+        description: True effects in each; 0 measures the global null. By default
+          5% of the genes, or 10 variants.
+        title: Signals
+      strength:
+        anyOf:
+        - exclusiveMinimum: 0
+          type: number
+        - type: 'null'
+        default: null
+        description: Typical size of a planted effect, in standard errors. By default
+          it is near the edge of detection.
+        title: Strength
+    title: Calibrate
+    type: object
+  Decide:
+    additionalProperties: false
+    description: The rule that makes discoveries, at the level `fdr`.
+    properties:
+      method:
+        default: bh
+        description: The rule behind `q` and `discovery`.
+        enum:
+        - bh
+        - by
+        - bky
+        - storey
+        - bonferroni
+        - holm
+        - fdx
+        - fdx_gw
+        - lfdr
+        - lfsr
+        - risk
+        - datta
+        - odp
+        - regions
+        - threshold
+        title: Method
+        type: string
+      compare:
+        default: []
+        description: More rules, each adding a column `discovery_RULE`.
+        items:
+          enum:
+          - bh
+          - by
+          - bky
+          - storey
+          - bonferroni
+          - holm
+          - fdx
+          - fdx_gw
+          - lfdr
+          - lfsr
+          - risk
+          - datta
+          - odp
+          - regions
+          - threshold
+          type: string
+        title: Compare
+        type: array
+      threshold:
+        default: 5.0e-08
+        description: 'For `threshold`: the largest p-value that is a discovery.'
+        exclusiveMaximum: 1
+        exclusiveMinimum: 0
+        title: Threshold
+        type: number
+      gamma:
+        default: 0.1
+        description: 'For `fdx`, `fdx_gw` and `regions`: the false share that is exceeded
+          with probability at most `fdr`.'
+        exclusiveMaximum: 1
+        minimum: 0
+        title: Gamma
+        type: number
+      loss_ratio:
+        default: 1.0
+        description: 'For `risk`: the cost of a false discovery over the cost of a
+          miss.'
+        exclusiveMinimum: 0
+        title: Loss Ratio
+        type: number
+    title: Decide
+    type: object
+  Input:
+    additionalProperties: false
+    description: How to read the data files.
+    properties:
+      scale:
+        default: log2
+        description: Scale of `expression`. `linear` values are logged on reading;
+          `as_is` values are taken unchecked.
+        enum:
+        - log2
+        - linear
+        - as_is
+        title: Scale
+        type: string
+      floor:
+        anyOf:
+        - exclusiveMinimum: 0
+          type: number
+        - type: 'null'
+        default: null
+        description: 'With `scale: linear`, smaller values are raised to this before
+          the logarithm.'
+        title: Floor
+      missing:
+        default: []
+        description: Codes for a missing value, beyond the usual ones (empty, `NA`,
+          `NaN`, `null`, `.`).
+        items:
+          type: string
+        title: Missing
+        type: array
+      id_column:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: Column of feature IDs in the data file, if it is not the first.
+        title: Id Column
+      sample_column:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: Column of sample IDs in `samples`, if it is not found by itself.
+        title: Sample Column
+      columns:
+        additionalProperties:
+          type: string
+        default: {}
+        description: 'For `summary`: our name, then the file''s column, as in `{feature:
+          SNP, p: Pval}`.'
+        title: Columns
+        type: object
+      sheet:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: Sheet of an `.xlsx` file, if it has several.
+        title: Sheet
+      genotype_field:
+        default: auto
+        description: 'Field of a VCF or BCF to read: hard calls, dosages, or with
+          `auto` dosages where there are any.'
+        enum:
+        - auto
+        - gt
+        - ds
+        title: Genotype Field
+        type: string
+      strand:
+        anyOf:
+        - enum:
+          - unstranded
+          - forward
+          - reverse
+          type: string
+        - type: 'null'
+        default: null
+        description: Which of STAR's three count columns to read.
+        title: Strand
+      total_tests:
+        anyOf:
+        - minimum: 1
+          type: integer
+        - type: 'null'
+        default: null
+        description: 'For a `summary` that holds only the top hits: the number of
+          tests that were made.'
+        title: Total Tests
+      assembly:
+        anyOf:
+        - type: string
+        - type: 'null'
+        default: null
+        description: Genome assembly of the positions, such as `GRCh38`, for the GWAS-SSF
+          metadata.
+        title: Assembly
+    title: Input
+    type: object
+  Loci:
+    additionalProperties: false
+    description: What makes one locus of variants.
+    properties:
+      r2:
+        default: 0.1
+        description: A variant joins a lead when their squared correlation reaches
+          this.
+        exclusiveMinimum: 0
+        maximum: 1
+        title: R2
+        type: number
+      window_kb:
+        anyOf:
+        - exclusiveMinimum: 0
+          type: number
+        - type: 'null'
+        default: null
+        description: Farthest a variant may lie from its lead. By default it comes
+          from the reach of LD in the data.
+        title: Window Kb
+    title: Loci
+    type: object
+  Mixture:
+    additionalProperties: false
+    description: The two-groups model that gives `lfdr`, `lfsr` and `posterior_mean`.
+    properties:
+      method:
+        default: ash
+        description: The mixture to fit.
+        enum:
+        - ash
+        - eb
+        - fb
+        - efron
+        - laplace
+        - kernel
+        - dirichlet
+        title: Method
+        type: string
+      use_se:
+        default: false
+        description: Make `ash` fit effects with their standard errors, in place of
+          z.
+        title: Use Se
+        type: boolean
+      empirical_null:
+        default: false
+        description: Estimate the centre and spread of the null from the data. The
+          report always shows both nulls.
+        title: Empirical Null
+        type: boolean
+    title: Mixture
+    type: object
+  QC:
+    additionalProperties: false
+    description: Which variants and samples are tested. Everything is counted among
+      the analysed samples.
+    properties:
+      maf:
+        default: 0.01
+        description: Smallest minor allele frequency; 0 turns it off.
+        maximum: 0.5
+        minimum: 0
+        title: Maf
+        type: number
+      mac:
+        default: 10
+        description: Smallest minor allele count; 0 turns it off.
+        minimum: 0
+        title: Mac
+        type: number
+      missing:
+        default: 0.1
+        description: Largest share of missing calls in a variant; 1 turns it off.
+        maximum: 1
+        minimum: 0
+        title: Missing
+        type: number
+      sample_missing:
+        default: 0.1
+        description: Largest share of missing calls in a sample; 1 turns it off.
+        maximum: 1
+        minimum: 0
+        title: Sample Missing
+        type: number
+      hwe:
+        default: 0
+        description: Smallest p-value of the exact Hardy-Weinberg test; 0 turns it
+          off.
+        maximum: 1
+        minimum: 0
+        title: Hwe
+        type: number
+    title: QC
+    type: object
+  Select:
+    additionalProperties: false
+    description: 'Screening and selection of one joint model. `select: false` skips
+      the step.'
+    properties:
+      method:
+        default: stepwise
+        description: How the model is chosen.
+        enum:
+        - stepwise
+        - bayes
+        - lasso
+        - dantzig
+        - bayesian_lasso
+        - nested
+        title: Method
+        type: string
+      criterion:
+        default: mbic2
+        description: What `stepwise` minimises.
+        enum:
+        - aic
+        - bic
+        - mbic
+        - mbic1
+        - mbic2
+        - maic
+        - maic2
+        - ebic
+        - ric
+        - cml
+        - mml
+        title: Criterion
+        type: string
+      small_sample:
+        default: true
+        description: Allow for the degrees of freedom that a large model uses up;
+          false gives the criterion as published.
+        title: Small Sample
+        type: boolean
+      max_size:
+        anyOf:
+        - minimum: 1
+          type: integer
+        - type: 'null'
+        default: null
+        description: Most features in a model. By default it follows the numbers of
+          samples and features.
+        title: Max Size
+      prior:
+        default: g
+        description: 'For `bayes`: the prior on the effects.'
+        enum:
+        - g
+        - zellner_siow
+        title: Prior
+        type: string
+      sweeps:
+        default: 1000
+        description: 'For `bayes` and `bayesian_lasso`: the length of each Markov
+          chain.'
+        minimum: 100
+        title: Sweeps
+        type: integer
+      folds:
+        default: 10
+        description: 'For `lasso`: the folds of cross-validation.'
+        minimum: 3
+        title: Folds
+        type: integer
+    title: Select
+    type: object
+  Test:
+    additionalProperties: false
+    description: The test of each feature.
+    properties:
+      trend:
+        default: false
+        description: Let the prior variance follow mean expression, as limma's `trend`.
+        title: Trend
+        type: boolean
+      robust:
+        default: false
+        description: Protect the prior variance from outlying genes, as limma's `robust`.
+        title: Robust
+        type: boolean
+      normalize:
+        default: none
+        description: Normalisation between the analysed samples.
+        enum:
+        - none
+        - quantile
+        title: Normalize
+        type: string
+      structure:
+        default: auto
+        description: Correction for ancestry and relatedness in genotypes. `auto`
+          picks a safe one and says why.
+        enum:
+        - auto
+        - none
+        - pcs
+        - mixed
+        title: Structure
+        type: string
+      pcs:
+        default: 10
+        description: Number of principal components of the genotypes.
+        maximum: 100
+        minimum: 0
+        title: Pcs
+        type: integer
+    title: Test
+    type: object
+additionalProperties: false
+description: A genesieve config. Paths are relative to the config file.
+properties:
+  covariates:
+    default: []
+    description: Columns of `samples` to adjust for.
+    items:
+      type: string
+    title: Covariates
+    type: array
+  fdr:
+    default: 0.05
+    description: Level of whichever rule decides.
+    exclusiveMaximum: 1
+    exclusiveMinimum: 0
+    title: Fdr
+    type: number
+  test:
+    $ref: '#/$defs/Test'
+  mixture:
+    $ref: '#/$defs/Mixture'
+  select:
+    anyOf:
+    - $ref: '#/$defs/Select'
+    - type: boolean
+  decide:
+    $ref: '#/$defs/Decide'
+  expression:
+    anyOf:
+    - format: path
+      type: string
+    - type: 'null'
+    default: null
+    description: Matrix of expression values, features by samples.
+    title: Expression
+  counts:
+    default: []
+    description: Matrix of RNA-seq counts, or a list with one file per sample.
+    items:
+      format: path
+      type: string
+    title: Counts
+    type: array
+  genotypes:
+    default: []
+    description: Genotype file, or a list with one file per chromosome.
+    items:
+      format: path
+      type: string
+    title: Genotypes
+    type: array
+  summary:
+    default: []
+    description: 'Another tool''s p-values, z-scores, or effects and standard errors;
+      or a list, one file per chromosome.
+
+      The one analysis is named `main`.'
+    items:
+      format: path
+      type: string
+    title: Summary
+    type: array
+  samples:
+    default: []
+    description: Sample sheet or phenotype table, or a list of them to join on the
+      sample ID.
+    items:
+      format: path
+      type: string
+    title: Samples
+    type: array
+  annotation:
+    anyOf:
+    - format: path
+      type: string
+    - type: 'null'
+    default: null
+    description: Table of feature names, or a GTF or BED file for the nearest gene.
+    title: Annotation
+  analyses:
+    additionalProperties:
+      $ref: '#/$defs/Analysis'
+    default: {}
+    description: The analyses, by name.
+    title: Analyses
+    type: object
+  exclude_samples:
+    default: []
+    description: Samples to leave out of every analysis.
+    items:
+      type: string
+    title: Exclude Samples
+    type: array
+  types:
+    additionalProperties:
+      enum:
+      - factor
+      - number
+      type: string
+    default: {}
+    description: 'Whether a column of whole numbers holds codes or amounts, as in
+      `{batch: factor, age: number}`.'
+    title: Types
+    type: object
+  outdir:
+    default: results
+    description: Folder for the results.
+    format: path
+    title: Outdir
+    type: string
+  seed:
+    default: 1
+    description: Seed of every random choice.
+    exclusiveMaximum: 4294967296
+    minimum: 0
+    title: Seed
+    type: integer
+  report:
+    default: true
+    description: Write `report.html` and its figures.
+    title: Report
+    type: boolean
+  input:
+    $ref: '#/$defs/Input'
+  qc:
+    $ref: '#/$defs/QC'
+  loci:
+    $ref: '#/$defs/Loci'
+  calibrate:
+    $ref: '#/$defs/Calibrate'
+title: Config
+type: object
