@@ -1,7 +1,7 @@
 """From the sample sheet and an analysis's settings to its samples, design matrix and contrasts."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -79,13 +79,18 @@ class _Question:
     description: str
 
 
-def build_design(samples: pd.DataFrame, analysis: Analysis, config: Config) -> Design:
+def build_design(
+    samples: pd.DataFrame, analysis: Analysis, config: Config, *, failed: Mapping[str, Bools] | None = None
+) -> Design:
     """Choose the samples and build the model. Raises `InputError` on an unclear or confounded design.
 
     `samples` is text, with null for missing: a column `sample`, the sheet's columns and `in_sheet`.
+    `failed` gives, by reason, more samples to leave out.
     """
     sheet = Sheet(samples, config.types)
     selection = _select(sheet, analysis, config.exclude_samples)
+    for reason, failing in (failed or {}).items():
+        selection.require(~failing, reason)
     block = None
     if analysis.block is not None:
         block = sheet.factor(sheet.find(analysis.block, "block"))

@@ -1,0 +1,46 @@
+"""The methods text of an expression analysis."""
+
+from math import isinf
+from typing import Any
+
+from genesieve.analysis.design import Design
+from genesieve.association.library_sizes import MIN_COUNT, MIN_TOTAL, samples_needed
+from genesieve.config import Analysis
+
+
+def describe_methods(design: Design, analysis: Analysis, facts: dict[str, Any], *, counts: bool) -> list[str]:
+    """Whole sentences, with this run's counts, in the order of the steps."""
+    sentences = []
+    if counts:
+        sentences += [
+            f"Genes were kept if their counts per million reached the equivalent of {MIN_COUNT} reads in the "
+            f"median library in at least {samples_needed(design.matrix)} samples, with {MIN_TOTAL} reads in "
+            "all (Chen, Lun and Smyth 2016).",
+            "Library sizes were scaled by the trimmed mean of M-values (Robinson and Oshlack 2010), and log2 "
+            "counts per million were given precision weights by voom (Law et al. 2014).",
+        ]
+    if analysis.test.normalize == "quantile":
+        sentences.append("The analysed samples were quantile normalised (Bolstad et al. 2003).")
+    groups = ", ".join(
+        f"{size:,} {level}" for level, size in zip(design.levels, facts["group_sizes"], strict=True)
+    )
+    sentences.append(
+        f"A linear model was fitted to each of {facts['n_tested']:,} features in {facts['n_samples']:,} samples"
+        + (f" ({groups})" if groups else "")
+        + (f", adjusting for {', '.join(facts['covariates'])}." if facts["covariates"] else ".")
+    )
+    if design.blocks is not None:
+        sentences.append(
+            f"Samples with the same {analysis.block} ({design.blocks.max() + 1:,} blocks) were modelled with a "
+            f"consensus correlation of {facts['block_correlation']:.3f} (Smyth, Michaud and Scott 2005)."
+        )
+    prior_df = "infinite" if isinf(facts["prior_df"]) else f"{facts['prior_df']:.1f}"
+    sentences.append(
+        f"The comparison ({design.description}) was tested with moderated {facts['statistic']} statistics "
+        f"(Smyth 2004), with {prior_df} prior degrees of freedom."
+    )
+    if analysis.test.trend:
+        sentences.append("The prior variance followed a trend in mean expression (Law et al. 2014).")
+    if analysis.test.robust:
+        sentences.append("The prior was estimated robustly against outlying variances (Phipson et al. 2016).")
+    return sentences

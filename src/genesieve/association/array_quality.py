@@ -1,0 +1,90 @@
+"""Diagnostics for the samples of an expression study. `values` are features x samples, without gaps."""
+
+import numpy as np
+
+from genesieve.arrays import Bools, Floats, Ints
+from genesieve.association.least_squares import orthonormal_basis
+from genesieve.association.tails import f_log_p
+from genesieve.parallel import blocks as cut
+
+_EXACT_UP_TO = 200
+_POWER_STEPS = 6
+_ALIKE = 0.6
+_FEWEST_FEATURES = 100  # with fewer, chance alone makes samples alike
+
+
+def sample_components(values: Floats, count: int) -> tuple[Floats, Floats]:
+    """The samples' leading principal components (n x count, per feature), and their shares of the variance."""
+    centred = values - values.mean(axis=1, keepdims=True)
+    n = centred.shape[1]
+    subspace = np.eye(n)
+    if n > _EXACT_UP_TO:
+        subspace = np.random.default_rng(0).standard_normal((n, count + 11))
+        for _ in range(_POWER_STEPS):
+            subspace = np.linalg.qr(((centred @ subspace).T @ centred).T)[0]
+    projected = centred @ subspace
+    variances, vectors = np.linalg.eigh(projected.T @ projected)
+    leading = np.flatnonzero(variances > 1e-12 * variances[-1])[::-1][:count]
+    scores = subspace @ vectors[:, leading] * np.sqrt(variances[leading] / len(values))
+    scores *= np.sign(scores[np.abs(scores).argmax(axis=0), np.arange(len(leading))])
+    return scores, variances[leading] / np.einsum("gn,gn->", centred, centred)
+
+
+def explained_by(scores: Floats, columns: Floats) -> tuple[Floats, Floats]:
+    """R squared of each component (n x count) on `columns` (n x c) with an intercept, and its p-value."""
+    scores, columns = scores - scores.mean(axis=0), columns - columns.mean(axis=0)
+    coefficients, _, rank, _ = np.linalg.lstsq(columns, scores)
+    df = len(scores) - rank - 1
+    with np.errstate(invalid="ignore", divide="ignore"):
+        share = np.minimum(((columns @ coefficients) ** 2).sum(axis=0) / (scores**2).sum(axis=0), 1)
+        return share, np.exp(f_log_p(share / rank / ((1 - share) / df), rank, df))
+
+
+def outlying_samples(values: Floats, groups: Ints | None) -> tuple[Floats, Bools]:
+    """Each sample's root mean square distance from its group's median profile, and whether it stands out.
+
+    A group of one or two is compared with all samples. An outlier lies more than four robust standard
+    deviations, and more than half again, beyond the median distance.
+    """
+    n = values.shape[1]
+    groups = np.zeros(n, dtype=np.int64) if groups is None else groups
+    distances = np.empty(n)
+    for group in np.unique(groups):
+        members = np.flatnonzero(groups == group)
+        own = values.take(members, axis=1)
+        peers = np.sort(own if len(members) > 2 else values, axis=1)
+        count = peers.shape[1]
+        own -= (peers[:, [count // 2]] + peers[:, [(count - 1) // 2]]) / 2
+        distances[members] = np.sqrt(np.einsum("gn,gn->n", own, own) / len(values))
+    typical = np.median(distances)
+    spread = 1.4826 * np.median(np.abs(distances - typical))
+    return distances, distances > typical + max(4 * spread, typical / 2)
+
+
+def alike_pairs(values: Floats, design: Floats) -> tuple[Ints, Ints, Floats]:
+    """Pairs of samples that share much of their noise, as technical repeats do: first, second, similarity.
+
+    The similarity is the correlation of their residuals, each feature scaled alike, moved so that 0 is what
+    the design alone induces. Each sample is listed with its closest partner only.
+    """
+    n = len(design)
+    basis, _ = orthonormal_basis(design, n)
+    residuals = values - values @ basis @ basis.T
+    spread = np.sqrt(np.einsum("gn,gn->g", residuals, residuals))
+    noisy = spread > 1e-9 * spread.max(initial=0)
+    free = 1 - (basis**2).sum(axis=1)
+    free[free < 1e-9] = np.inf  # a sample that the design fits exactly resembles nothing
+    partner, similarity = np.zeros(n, dtype=np.int64), np.zeros(n)
+    if noisy.sum() >= _FEWEST_FEATURES:
+        scaled = (residuals / np.where(noisy, spread, np.inf)[:, None]).astype(np.float32)
+        lengths = np.sqrt(np.einsum("gn,gn->n", scaled, scaled))
+        scaled /= np.where(np.isfinite(free) & (lengths > 0), lengths, np.inf).astype(np.float32)
+        leaning = basis / np.sqrt(free)[:, None]
+        for rows in cut(n, 1024):
+            induced = -leaning[rows] @ leaning.T
+            excess = (scaled[:, rows].T @ scaled - induced) / np.where(induced < 0.9, 1 - induced, np.inf)
+            np.fill_diagonal(excess[:, rows], 0)
+            partner[rows], similarity[rows] = excess.argmax(axis=1), excess.max(axis=1)
+    own = np.arange(n)
+    first = np.flatnonzero((similarity >= _ALIKE) & ((own < partner) | (partner[partner] != own)))
+    return first, partner[first], np.minimum(similarity[first], 1)

@@ -1,0 +1,67 @@
+"""Moderated t and F tests (Smyth 2004, SAGMB 3:3)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from genesieve.arrays import Floats
+from genesieve.association.least_squares import LinearFit
+from genesieve.association.robust_prior import fit_robust_prior
+from genesieve.association.tails import f_log_p, t_log_p
+from genesieve.association.variance_prior import VariancePrior, fit_variance_prior
+
+
+@dataclass(frozen=True)
+class ModeratedTests:
+    """Tests of m features and r contrasts. A constant or untestable feature has NaN."""
+
+    effects: Floats
+    """m x r."""
+    se: Floats
+    """m x r, from the moderated variance."""
+    t_df: Floats
+    """Residual plus prior degrees of freedom, at most the residual ones of all features together."""
+    f: Floats
+    """The test of all contrasts together, on `rank` and `f_df` degrees of freedom."""
+    rank: int
+    f_df: Floats
+    prior: VariancePrior
+
+    @property
+    def t(self) -> Floats:
+        return self.effects / self.se
+
+    @property
+    def t_log_p(self) -> Floats:
+        """m x r: natural logs of the two-sided p-values."""
+        return t_log_p(self.t, self.t_df[:, None])
+
+    @property
+    def f_log_p(self) -> Floats:
+        return f_log_p(self.f, self.rank, self.f_df)
+
+
+def moderate(fit: LinearFit, *, trend: bool = False, robust: bool = False) -> ModeratedTests:
+    """Shrink each residual variance towards a prior fitted to all of them, and test with it.
+
+    `trend` and `robust` are those of limma's `eBayes`. Constant features, whose variance of zero says
+    nothing about noise, stay out of the prior.
+    """
+    df = np.where(fit.constant, 0.0, fit.df)
+    fit_prior = fit_robust_prior if robust else fit_variance_prior
+    prior = fit_prior(fit.variance, df, trend=fit.mean if trend else None)
+    total_df = df + prior.df
+    with np.errstate(invalid="ignore"):
+        own_share = df / total_df
+    variance = own_share * np.nan_to_num(fit.variance) + (1 - own_share) * prior.variance
+    variance[fit.constant | (variance == 0)] = np.nan
+    se = fit.unscaled_se * np.sqrt(variance)[:, None]
+    return ModeratedTests(
+        effects=np.where(np.isnan(se), np.nan, fit.effects),
+        se=se,
+        t_df=np.minimum(total_df, df.sum()),
+        f=fit.mean_square / variance,
+        rank=fit.rank,
+        f_df=total_df,
+        prior=prior,
+    )
