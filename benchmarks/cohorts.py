@@ -145,7 +145,7 @@ class Cohort:
 
 @kernel
 def _mix(value: np.uint32) -> np.uint32:
-    """A hash as the random generator: it vectorises, and relatives get the same draw for the same haplotype."""
+    """A hash as the random generator: it vectorises, and relatives share the draw of a haplotype."""
     value = np.uint32((value ^ value >> np.uint32(16)) * np.uint32(0x7FEB352D))
     value = np.uint32((value ^ value >> np.uint32(15)) * np.uint32(0x846CA68B))
     return np.uint32(value ^ value >> np.uint32(16))

@@ -1,6 +1,5 @@
 """What the calls of each variant add up to."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,11 +18,6 @@ class Counts:
     n_samples: int
     table: Floats
 
-    @classmethod
-    def join(cls, n_samples: int, parts: Sequence["Counts"]) -> "Counts":
-        """Consecutive blocks of variants as one."""
-        return cls(n_samples, np.concatenate([np.empty((0, 6)), *(part.table for part in parts)]))
-
     def __getitem__(self, index: Ints | Bools | slice) -> "Counts":
         return Counts(self.n_samples, self.table[index])
 
@@ -31,6 +25,16 @@ class Counts:
     def called(self) -> Ints:
         """Samples with a call."""
         return self.table[:, 0].astype(np.int64)
+
+    @property
+    def total(self) -> Floats:
+        """The sum of the dosages."""
+        return self.table[:, 1]
+
+    @property
+    def squares(self) -> Floats:
+        """The sum of their squares."""
+        return self.table[:, 2]
 
     @property
     def missing(self) -> Ints:
@@ -50,17 +54,17 @@ class Counts:
     @property
     def means(self) -> Floats:
         """The mean dosage; 0 where there is no call."""
-        return self.table[:, 1] / np.maximum(self.table[:, 0], 1)
+        return self.total / np.maximum(self.called, 1)
 
     @property
     def frequency(self) -> Floats:
         """The frequency of the effect allele; NaN where there is no call."""
-        return np.where(self.table[:, 0] > 0, self.means / 2, np.nan)
+        return np.where(self.called > 0, self.means / 2, np.nan)
 
     @property
     def minor_count(self) -> Floats:
         """Copies of the rarer allele."""
-        return np.minimum(self.table[:, 1], 2 * self.table[:, 0] - self.table[:, 1])
+        return np.minimum(self.total, 2 * self.called - self.total)
 
     @property
     def sum_squares(self) -> Floats:
@@ -72,4 +76,4 @@ class Counts:
     @property
     def variance(self) -> Floats:
         """The variance of the calls."""
-        return self.sum_squares / np.maximum(self.table[:, 0], 1)
+        return self.sum_squares / np.maximum(self.called, 1)

@@ -35,8 +35,8 @@ class GenotypeMatrix:
         )
         if len(self.variants) and not 0 <= self.variants.min() <= self.variants.max() < genotypes.n_variants:
             raise ValueError(f"variants must lie between 0 and {genotypes.n_variants - 1}")
-        self._samples = Samples(rows, genotypes.n_samples)
-        self.rows = self._samples.rows
+        self.samples = Samples(rows, genotypes.n_samples)
+        self.rows = self.samples.rows
         self.shape = (len(self.rows), len(self.variants))
 
     @cached_property
@@ -50,15 +50,19 @@ class GenotypeMatrix:
             lambda part: work(self.genotypes.read(self.variants[part]), part), parts, self.threads
         )
 
+    def map_blocks(self, work: Callable[[Block, Ints], Result]) -> list[Result]:
+        """Call `work` on each block of uncentred genotypes, with the columns that it holds."""
+        return self._each(work, self._parts)
+
     def _by_variant(self, work: Callable[[Block, Ints], Floats], width: int) -> Floats:
         result = np.empty((self.shape[1], width))
-        self._each(lambda block, part: result.__setitem__(part, work(block, part)), self._parts)
+        self.map_blocks(lambda block, part: result.__setitem__(part, work(block, part)))
         return result
 
     @cached_property
     def counts(self) -> Counts:
         """Calls, frequencies and variances among these samples."""
-        return Counts(self.shape[0], self._by_variant(lambda block, _: block.counts(self._samples).table, 6))
+        return Counts(self.shape[0], self._by_variant(lambda block, _: block.counts(self.samples).table, 6))
 
     @cached_property
     def means(self) -> Floats:
@@ -85,17 +89,17 @@ class GenotypeMatrix:
         def decode(block: Block, part: Ints) -> None:
             in_order = (np.diff(part) == 1).all()
             out = dense[part[0] : part[-1] + 1] if in_order else np.empty((len(part), self.shape[0]), dtype)
-            block.decode(self._samples, np.arange(len(part)), means[part], out)
+            block.decode(self.samples, np.arange(len(part)), means[part], out)
             if not in_order:
                 dense[part] = out
 
-        chosen._each(decode, chosen._parts)
+        chosen.map_blocks(decode)
         return dense.T
 
     def crossprod(self, values: Floats) -> Floats:
         """The transpose times `values`: samples x k gives variants x k, and a vector gives a vector."""
         dense = np.ascontiguousarray(values, np.float64).reshape(self.shape[0], -1)
-        lanes, means, totals = Lanes(self._samples.scatter(dense)), self.means, dense.sum(axis=0)
+        lanes, means, totals = Lanes(self.samples.scatter(dense)), self.means, dense.sum(axis=0)
 
         def product(block: Block, part: Ints) -> Floats:
             return block.sums(lanes) - means[part, None] * self._called_sums(block, part, dense, totals)
@@ -127,7 +131,7 @@ class GenotypeMatrix:
         if weights is None:
             return plain
         dense = np.ascontiguousarray(weights, np.float64)[:, None]
-        lanes = Lanes(self._samples.scatter(dense.repeat(2, axis=1)), np.array([False, True]))
+        lanes = Lanes(self.samples.scatter(dense.repeat(2, axis=1)), np.array([False, True]))
         means, totals = self.means, dense.sum(axis=0)
 
         def weighted(block: Block, part: Ints) -> Floats:
@@ -150,5 +154,5 @@ class GenotypeMatrix:
             return None
         from scipy.sparse import csr_array
 
-        found = block.missing(self._samples, offsets)
+        found = block.missing(self.samples, offsets)
         return csr_array((np.ones(len(found)), found, offsets), shape=(len(part), self.shape[0]))

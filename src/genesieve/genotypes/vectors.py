@@ -11,8 +11,9 @@ from typing import Any
 from llvmlite import ir
 from numba import extending, types
 
-WIDTH = 8
-_LANES = ir.VectorType(ir.DoubleType(), WIDTH)
+from genesieve.genotypes.lanes import GROUP
+
+_LANES = ir.VectorType(ir.DoubleType(), GROUP)
 _INT32 = ir.IntType(32)
 
 
@@ -70,15 +71,25 @@ def multiply(_: Any, left: Any, right: Any) -> Any:
     return _VECTOR(left, right), lambda context, builder, signature, args: builder.fmul(*args)
 
 
+def _repeat(builder: Any, number: Any) -> Any:
+    first = builder.insert_element(_LANES(None), number, _INT32(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INT32, GROUP)(None))
+
+
 @_intrinsic
 def spread(_: Any, number: Any) -> Any:
     """One number in every lane."""
+    return _VECTOR(types.float64), lambda context, builder, signature, args: _repeat(builder, args[0])
+
+
+@_intrinsic
+def load_spread(_: Any, array: Any, position: Any) -> Any:
+    """The number at `position` in every lane."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        first = builder.insert_element(_LANES(None), args[0], _INT32(0))
-        return builder.shuffle_vector(first, first, ir.VectorType(_INT32, WIDTH)(None))
+        return _repeat(builder, builder.load(_address(context, builder, signature, args)))
 
-    return _VECTOR(types.float64), emit
+    return _VECTOR(array, types.int64), emit
 
 
 @_intrinsic

@@ -1,0 +1,137 @@
+"""A trait's samples, covariates and structure: all of its model but the variant."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from genesieve.analysis.design import Design, build_design
+from genesieve.analysis.structure import Structure, fit_structure
+from genesieve.arrays import Floats, Ints
+from genesieve.config import Analysis, Config
+from genesieve.errors import InputError
+from genesieve.genotypes import sample_missing_rate
+from genesieve.tables import Facts
+
+if TYPE_CHECKING:
+    from genesieve.readers import Study
+
+_SENTENCES = ("notes", "warnings", "methods")
+_FEW_CASES = 50
+_OUTLIER = 8.0  # standard deviations of the residuals
+
+
+@dataclass(frozen=True)
+class NullModel:
+    """`rows` are the analysed samples. `covariates` start with the intercept, and include any components."""
+
+    rows: Ints
+    response: Floats
+    covariates: Floats
+    binary: bool
+    structure: Structure
+    facts: Facts
+
+    def arrays(self) -> dict[str, Any]:
+        """With `facts`, all that `restore` needs."""
+        own = {
+            "rows": self.rows,
+            "response": self.response,
+            "covariates": self.covariates,
+            "binary": self.binary,
+        }
+        return own | {f"structure.{name}": array for name, array in self.structure.arrays().items()}
+
+    @classmethod
+    def restore(cls, arrays: dict[str, Any], facts: Facts) -> "NullModel":
+        """The inverse of `arrays`."""
+        nested = {
+            name.removeprefix("structure."): array for name, array in arrays.items() if "structure." in name
+        }
+        structure = Structure.restore(nested, facts)
+        return cls(
+            arrays["rows"], arrays["response"], arrays["covariates"], bool(arrays["binary"]), structure, facts
+        )
+
+
+def fit_null(study: "Study", analysis: Analysis, config: Config, *, threads: int = 1) -> NullModel:
+    """Choose the samples and correct for their structure."""
+    return prepare_trait(study, analysis, config, threads=threads)[0]
+
+
+def trait_design(study: "Study", analysis: Analysis, config: Config, missing_rate: Floats | None) -> Design:
+    """The design among the samples that pass QC, or among all if their `missing_rate` is unknown."""
+    limit = config.qc.sample_missing
+    reason = f"with more than {100 * limit:g}% of calls missing (qc.sample_missing)"
+    failed = {} if missing_rate is None else {reason: missing_rate > limit}
+    design = build_design(study.samples, analysis, config, failed=failed)
+    if design.response is None:
+        raise InputError(
+            f"The trait {analysis.variable!r} has {len(design.levels)} groups, and a scan needs a "
+            "number or two groups. Name two with `levels`, or declare the column a number in `types`."
+        )
+    return design
+
+
+def prepare_trait(
+    study: "Study", analysis: Analysis, config: Config, *, threads: int = 1
+) -> tuple[NullModel, pd.DataFrame]:
+    """The null model, and one row of quality measures for each sample of the study."""
+    genotypes, missing_rate = study.genotypes, study.sample_missing
+    assert genotypes is not None
+    if missing_rate is None:
+        missing_rate = sample_missing_rate(genotypes, threads=threads)
+    design = trait_design(study, analysis, config, missing_rate)
+    rows, response = design.rows, design.response
+    assert response is not None
+    structure = fit_structure(
+        genotypes,
+        rows,
+        study.features,
+        response,
+        design.covariates,
+        design.binary,
+        analysis,
+        config,
+        threads=threads,
+    )
+    covariates = np.column_stack([design.covariates, structure.covariates])
+    own = {"warnings": _trait_warnings(response, covariates, design.binary)}
+    facts = merge_facts(design.facts, structure.facts, own)
+    null = NullModel(rows, response, covariates, design.binary, structure, facts)
+    return null, _sample_table(study.samples["sample"], design, missing_rate, structure.pcs)
+
+
+def merge_facts(*parts: Facts) -> Facts:
+    """Later parts win, except that the sentences of all are kept."""
+    merged = {key: value for part in parts for key, value in part.items()}
+    return merged | {key: [text for part in parts for text in part.get(key, [])] for key in _SENTENCES}
+
+
+def _trait_warnings(response: Floats, covariates: Floats, binary: bool) -> list[str]:
+    if binary:
+        fewer = int(min(response.sum(), len(response) - response.sum()))
+        if fewer >= _FEW_CASES:
+            return []
+        return [f"The smaller group has only {fewer} samples: power is low, and odds ratios are imprecise."]
+    basis = np.linalg.qr(covariates)[0]
+    residuals = response - basis @ (response @ basis)
+    extreme = np.abs(residuals).max() / residuals.std()
+    if extreme <= _OUTLIER:
+        return []
+    return [
+        f"A value of the trait lies {extreme:.0f} standard deviations from its prediction, so rare variants "
+        "in that sample can get p-values that are far too small. Check it, or transform the trait."
+    ]
+
+
+def _sample_table(names: pd.Series, design: Design, missing_rate: Floats, pcs: Floats) -> pd.DataFrame:
+    analysed = pd.DataFrame(pcs, index=design.rows, columns=[f"PC{j + 1}" for j in range(pcs.shape[1])])
+    analysed.insert(0, "response", design.response)
+    groups = None if design.groups is None else np.array(design.levels)[design.groups]
+    analysed.insert(0, "group", pd.Series(groups, index=design.rows, dtype="str"))
+    table = pd.DataFrame({"sample": names.array, "missing_rate": missing_rate})
+    table["analysed"] = table.index.isin(design.rows)
+    table["reason"] = pd.Series(design.dropped["reason"].array, index=table.index[~table["analysed"]])
+    return table.join(analysed)

@@ -1,0 +1,62 @@
+"""Which variants are tested, and the `note` that each one gets."""
+
+from enum import IntEnum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from genesieve.arrays import Bools, Floats
+from genesieve.config.sections import QC
+from genesieve.genotypes import Counts
+
+NOT_DIPLOID = ("X", "Y", "MT")  # in one sex at least, so Hardy-Weinberg proportions do not apply
+_SLACK = 1e-9  # a variant exactly at a threshold passes, despite rounding
+
+
+class Note(IntEnum):
+    """The first three go with the values of `Fit`; the others say why a variant is untested."""
+
+    NONE = 0
+    LOGISTIC = 1
+    FIRTH = 2
+    MISSING = 3
+    CONSTANT = 4
+    MAF = 5
+    MAC = 6
+    HWE = 7
+    INESTIMABLE = 8
+
+
+def note_texts(qc: QC) -> dict[Note, str]:
+    """What the tables say for each note."""
+    return {
+        Note.LOGISTIC: "effect from a full logistic fit",
+        Note.FIRTH: "effect from a Firth fit (separation)",
+        Note.MISSING: f"missing call rate above {qc.missing:g}",
+        Note.CONSTANT: "zero variance (monomorphic, or the same genotype in every sample)",
+        Note.MAF: f"minor allele frequency below {qc.maf:g}",
+        Note.MAC: f"minor allele count below {qc.mac:g}",
+        Note.HWE: f"Hardy-Weinberg p below {qc.hwe:g}",
+        Note.INESTIMABLE: "not estimable: collinear with the covariates, or too few calls",
+    }
+
+
+def hardy_weinberg_p(counts: Counts, diploid: Bools) -> Floats:
+    """The exact test, NaN where a variant is not `diploid`."""
+    from genesieve.genotypes.hardy_weinberg import hardy_weinberg
+
+    return np.where(diploid, hardy_weinberg(counts.genotypes), np.nan)
+
+
+def first_failure(counts: Counts, hwe_p: Floats | None, qc: QC) -> NDArray[np.int8]:
+    """For each variant the first filter that it fails, or `Note.NONE`."""
+    minor = counts.minor_count + _SLACK
+    failures = {
+        Note.MISSING: counts.missing > qc.missing * counts.n_samples + _SLACK,
+        Note.CONSTANT: counts.sum_squares == 0,
+        Note.MAF: minor < qc.maf * 2 * counts.called,
+        Note.MAC: minor < qc.mac,
+    }
+    if hwe_p is not None:
+        failures[Note.HWE] = hwe_p < qc.hwe
+    return np.select(list(failures.values()), list(failures), Note.NONE).astype(np.int8)

@@ -1,0 +1,98 @@
+"""What a finished scan found, as facts and sentences."""
+
+import numpy as np
+import pandas as pd
+
+from genesieve.analysis.null_model import merge_facts
+from genesieve.analysis.variant_qc import Note, note_texts
+from genesieve.association.tails import log_p_to_z
+from genesieve.config.sections import QC
+from genesieve.errors import InputError
+from genesieve.tables import Facts
+
+_MEDIAN_CHI_SQUARE = 0.4549364231195724
+_INFLATED = 1.1
+_LAMBDA_SPREAD = 2.33  # the standard error of lambda, times the root of the number of independent tests
+
+
+def summarise_scan(statistics: pd.DataFrame, null_facts: Facts, qc: QC, *, dosages: bool) -> Facts:
+    """The facts of a whole statistics table. Raises `InputError` if no variant could be tested."""
+    texts, tally = note_texts(qc), statistics["note"].value_counts()
+    counts = {note: int(tally.get(text, 0)) for note, text in texts.items()}
+    excluded = {texts[note]: count for note, count in counts.items() if count and note > Note.FIRTH}
+    reasons = "; ".join(f"{count:,} {reason}" for reason, count in excluded.items())
+    n_tested, binary = len(statistics) - sum(excluded.values()), "n_cases" in null_facts
+    if not n_tested:
+        raise InputError(
+            f"No variant can be tested for {null_facts['variable']} among its {null_facts['n_samples']:,} "
+            f"samples: {reasons}. Check the samples, or relax the limits under `qc`."
+        )
+    median = np.nanmedian(statistics["neg_log10_p"].to_numpy()) * -np.log(10)
+    inflation = float(log_p_to_z(median) ** 2 / _MEDIAN_CHI_SQUARE)
+    facts: Facts = {
+        "n_tested": n_tested,
+        "excluded": excluded,
+        "lambda": inflation,
+        "signed": True,
+        "statistic": "z" if statistics["df"].isna().all() else "t",
+        "effect_label": "log odds ratio" if binary else "effect per allele",
+        "notes": [f"Variants left untested: {reasons}."] if excluded else [],
+        "warnings": [],
+    }
+    if binary:
+        facts |= {"n_full_fits": counts[Note.LOGISTIC], "n_firth_fits": counts[Note.FIRTH]}
+    if inflation > _INFLATED + 2 * _LAMBDA_SPREAD / np.sqrt(n_tested):
+        facts["warnings"].append(
+            f"The test statistics are inflated (lambda {inflation:.2f}). Many small effects can do that, "
+            "but so can ancestry, relatedness or batches that the model leaves out."
+        )
+    methods = [_qc_sentence(qc, n_tested, len(statistics)), *_test_sentences(null_facts, facts, dosages)]
+    on_x = ((statistics["chrom"] == "X") & statistics["p"].notna()).any()
+    return merge_facts(null_facts, facts, {"methods": methods}, _chromosome_x(null_facts) if on_x else {})
+
+
+def _qc_sentence(qc: QC, n_tested: int, n_variants: int) -> str:
+    limits = {
+        f"a call rate of at least {1 - qc.missing:g}": qc.missing < 1,
+        f"a minor allele frequency of at least {qc.maf:g}": qc.maf > 0,
+        f"a minor allele count of at least {qc.mac:g}": qc.mac > 0,
+        f"an exact Hardy-Weinberg p-value (Wigginton et al. 2005) of at least {qc.hwe:g}": qc.hwe > 0,
+    }
+    wanted = ", ".join(text for text, used in limits.items() if used)
+    return (
+        f"Of {n_variants:,} variants, {n_tested:,} were tested: those with "
+        f"{wanted + ' and ' if wanted else ''}non-zero variance among the analysed samples."
+    )
+
+
+def _test_sentences(null_facts: Facts, facts: Facts, dosages: bool) -> list[str]:
+    coding = "the dosage of" if dosages else "the number of copies of"
+    adjusted = f", adjusting for {', '.join(null_facts['covariates'])}" if null_facts["covariates"] else ""
+    subject = f"{null_facts['variable']} was tested against {coding} the effect allele"
+    inflation = f"The genomic inflation factor was {facts['lambda']:.3f}."
+    complete = "Samples without a call were left out of that variant's test."
+    if "n_cases" in null_facts:
+        return [
+            f"In {null_facts['n_cases']:,} cases and {null_facts['n_controls']:,} controls, {subject} by the "
+            f"logistic score test{adjusted}, with the saddlepoint approximation in the tails "
+            "(Dey et al. 2017) and a continuity correction for rare variants (Daniels 1987).",
+            complete,
+            f"For p < 0.001, odds ratios come from a full fit ({facts['n_full_fits']:,} variants) or, "
+            f"under separation, from a penalised fit (Firth 1993; {facts['n_firth_fits']:,} variants).",
+            inflation,
+        ]
+    mixed = null_facts["structure"]["method"] == "mixed"
+    model = "in the linear mixed model" if mixed else "by linear regression"
+    missing = "Missing calls were set to the variant's mean." if mixed else complete
+    return [f"In {null_facts['n_samples']:,} samples, {subject} {model}{adjusted}.", missing, inflation]
+
+
+def _chromosome_x(null_facts: Facts) -> Facts:
+    facts = {"methods": ["On chromosome X, a male with the effect allele was counted as having two copies."]}
+    if not any(
+        word in name.casefold() for name in null_facts["covariates"] for word in ("sex", "gender", "male")
+    ):
+        facts["warnings"] = [
+            "Chromosome X was tested, and no covariate is named like sex. With both sexes, add it."
+        ]
+    return facts

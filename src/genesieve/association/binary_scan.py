@@ -1,0 +1,121 @@
+"""The logistic score test of each variant against a binary trait, corrected in the tails."""
+
+import numpy as np
+
+from genesieve.arrays import Floats, Ints
+from genesieve.association.adjustment import Adjusted, Adjustment
+from genesieve.association.logistic import fit_logistic_or_firth
+from genesieve.association.saddlepoint import saddlepoint, subtract_fit
+from genesieve.association.scan import Fit, ScanResult, scan_matrix, with_intercept
+from genesieve.association.tails import log_p_to_z, z_log_p
+from genesieve.genotypes import Block, Counts, GenotypeMatrix, Samples
+from genesieve.parallel import blocks
+
+TAIL_Z = 1.9  # beyond it the saddlepoint is used, which covers every p below 0.05
+REFIT_P = 1e-3
+_COARSE = 10.0  # the variance, in squared steps, up to which a score is corrected in full for its steps
+_BATCH_VALUES = 1 << 18  # genotypes decoded at a time
+
+
+def scan_binary(matrix: GenotypeMatrix, response: Floats, *, covariates: Floats | None = None) -> ScanResult:
+    """Test each variant against `response` (n; 0 control, 1 case), given `covariates` (n x c).
+
+    The p-value is that of the score test, by the saddlepoint in the tails, and `statistic` is the z with
+    that p-value. Below p = 0.001 the log odds ratio and its standard error come from a full fit, Firth's
+    under separation; elsewhere they are approximate. A sample without a call is left out of that
+    variant's test. Samples are taken to be independent.
+    """
+    design = with_intercept(matrix.shape[0], covariates, response)
+    if set(np.unique(response)) != {0, 1}:
+        raise ValueError("response must hold both 0 (control) and 1 (case), and nothing else")
+    return scan_matrix(matrix, BinaryModel(matrix.samples, design, response))
+
+
+class BinaryModel:
+    """A `ScanModel` for one binary trait. `covariates` start with the intercept."""
+
+    def __init__(
+        self, samples: Samples, covariates: Floats, response: Floats, *, offset: Floats | None = None
+    ) -> None:
+        self._response = np.asarray(response, np.float64)
+        # Orthonormal columns give the same fit, whatever the covariates' units.
+        design = np.linalg.qr(covariates)[0]
+        null = fit_logistic_or_firth(design, self._response, offset=offset)
+        self._fitted = np.clip(null.fitted, 1e-12, 1 - 1e-12)
+        self._predictor = np.log(self._fitted / (1 - self._fitted))
+        weights = self._fitted * (1 - self._fitted)
+        self.adjustment = Adjustment(samples, covariates, [(response - self._fitted) / weights], weights)
+
+    def test(
+        self, block: Block, counts: Counts, adjusted: Adjusted, variance_ratio: Floats | float = 1.0
+    ) -> list[ScanResult]:
+        """A mixed model gives `variance_ratio`: each score's variance over that among independent samples."""
+        # Divided by `shrink`, the score is distributed as among independent samples (Zhou et al. 2018).
+        shrink = np.sqrt(variance_ratio)
+        scores, variances = adjusted.xy[:, 0] / shrink, adjusted.xx
+        se = 1 / np.sqrt(variances)
+        z = scores * se
+        result = ScanResult(z * se, se, z, np.full(len(z), np.nan), z_log_p(z), np.zeros(len(z), np.int64))
+        spacings = _spacings(counts, variances)
+        tail = np.flatnonzero(np.abs(z) > TAIL_Z)
+        for batch in blocks(len(tail), max(4, _BATCH_VALUES // len(self._fitted))):
+            index = tail[batch]
+            shifted, residuals = self._residuals(block, index, adjusted.slopes[index])
+            log_p, effect = saddlepoint(
+                residuals, self._fitted, scores[index], variances[index], spacings[index]
+            )
+            _correct(result, index, log_p, effect)
+            for row in np.flatnonzero(result.log_p[index] < np.log(REFIT_P)):
+                self._refit(result, index[row], shifted[row], residuals[row])
+        result.effect[:] /= shrink
+        result.se[:] /= shrink
+        result.effect[:] /= np.where(result.fit == Fit.SCAN, 1.0, shrink)
+        return [result]
+
+    def _residuals(self, block: Block, index: Ints, slopes: Floats) -> tuple[Floats, Floats]:
+        """One plus the dosages, and their residuals on the covariates; both are 0 where a call is missing."""
+        shifted, residuals = np.empty((2, len(index), len(self._fitted)))
+        block.decode(self.adjustment.samples, index, np.full(len(index), -1.0), shifted)
+        subtract_fit(shifted, slopes, self.adjustment.basis, residuals)
+        return shifted, residuals
+
+    def _refit(self, result: ScanResult, variant: int, shifted: Floats, residual: Floats) -> None:
+        """On the residual genotype the slope is the same, and the null model is a good start."""
+        called = shifted > 0
+        columns = np.vstack([self.adjustment.basis, residual]).compress(called, axis=1)
+        if not called.all():
+            columns = _independent(columns)
+        start = np.append(np.zeros(len(columns) - 1), result.effect[variant])
+        fit = fit_logistic_or_firth(
+            columns.T, self._response[called], offset=self._predictor[called], start=start, tolerance=1e-5
+        )
+        if fit.converged:
+            result.effect[variant], result.se[variant] = fit.coefficients[-1], fit.se[-1]
+            result.fit[variant] = Fit.FIRTH if fit.firth else Fit.LOGISTIC
+
+
+def _independent(columns: Floats) -> Floats:
+    """The covariates less any direction that the missing calls have emptied, then the variant."""
+    covariates = columns[:-1]
+    sizes, directions = np.linalg.eigh(covariates @ covariates.T)
+    kept = sizes > 1e-13 * sizes[-1]
+    return columns if kept.all() else np.vstack([directions.T[kept] @ covariates, columns[-1]])
+
+
+def _spacings(counts: Counts, variances: Floats) -> Floats:
+    """The step by which each score moves, faded out as the steps become fine beside its spread.
+
+    The step is a typical carrier's dosage: 1 for a rare variant, 2 in inbred lines.
+    """
+    flipped = counts.squares + 4 * (counts.called - counts.total)
+    step = np.where(counts.means <= 1, counts.squares, flipped) / np.maximum(counts.minor_count, 1e-12)
+    spacings: Floats = step * np.minimum(1, _COARSE * step**2 / variances)
+    return spacings
+
+
+def _correct(result: ScanResult, index: Ints, log_p: Floats, effect: Floats) -> None:
+    found = np.isfinite(log_p)
+    index, effect = index[found], effect[found]
+    result.log_p[index] = np.minimum(log_p[found], -1e-3)  # p = 1 would leave no finite standard error
+    result.statistic[index] = log_p_to_z(result.log_p[index], effect)
+    result.effect[index], result.se[index] = effect, effect / result.statistic[index]

@@ -1,0 +1,43 @@
+"""The least-squares test of each variant against a quantitative trait."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from genesieve.arrays import Floats
+from genesieve.association.adjustment import Adjusted, Adjustment
+from genesieve.association.scan import ScanResult, scan_matrix, with_intercept
+from genesieve.association.tails import t_log_p
+from genesieve.genotypes import Block, Counts, GenotypeMatrix, Samples
+
+
+def scan_linear(matrix: GenotypeMatrix, response: Floats, *, covariates: Floats | None = None) -> ScanResult:
+    """Regress `response` (n) on each variant, an intercept and `covariates` (n x c).
+
+    A sample without a call is left out of that variant's fit, as in `plink2 --glm`. Samples are taken to
+    be independent.
+    """
+    design = with_intercept(matrix.shape[0], covariates, response)
+    return scan_matrix(matrix, LinearModel(matrix.samples, design, [response]))
+
+
+class LinearModel:
+    """A `ScanModel` for quantitative traits. `covariates` start with the intercept."""
+
+    def __init__(self, samples: Samples, covariates: Floats, responses: Sequence[Floats]) -> None:
+        self.adjustment = Adjustment(samples, covariates, responses)
+
+    def test(self, block: Block, counts: Counts, adjusted: Adjusted) -> list[ScanResult]:
+        df = counts.called - adjusted.rank - 1.0
+        df[df < 1] = np.nan
+        results = []
+        for xy, yy in zip(adjusted.xy.T, adjusted.yy.T, strict=True):
+            effect = xy / adjusted.xx
+            unexplained = np.maximum(yy - effect * xy, 1e-15 * yy)  # a perfect fit leaves only rounding
+            se = np.sqrt(unexplained / df / adjusted.xx)
+            statistic = effect / se
+            effect[np.isnan(se)] = np.nan
+            results.append(
+                ScanResult(effect, se, statistic, np.where(np.isnan(se), np.nan, df), t_log_p(statistic, df))
+            )
+        return results
