@@ -1,0 +1,167 @@
+"""The mixed model of a small cohort, with its covariance matrix in full."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from threading import Lock
+from typing import Any
+
+import numpy as np
+
+from genesieve.arrays import Floats, Ints
+from genesieve.association.structure.markers import Markers
+from genesieve.association.structure.mixed import (
+    LARGEST_LOGIT_VARIANCE,
+    Arrays,
+    Fit,
+    MixedModel,
+    Trait,
+    Whitened,
+)
+from genesieve.genotypes import GenotypeMatrix
+
+_STEPS = 40
+_CACHE_BYTES = 100_000_000
+
+
+class ExactModel(MixedModel):
+    """Average-information REML (Gilmour et al. 1995, Biometrics 51:1440), and an exact variance per variant.
+
+    `kinship` replaces that of the markers; to leave out folds it must be theirs. `family` adds the squared kinship as
+    a second component. It is near 0 except between close relatives, and so takes up what they share beyond
+    additive effects: environment, dominance, epistasis. Time grows with the cube of the samples.
+    """
+
+    def __init__(
+        self,
+        markers: Markers,
+        trait: Trait,
+        *,
+        folds: Ints | None = None,
+        family: bool = False,
+        kinship: Floats | None = None,
+        state: Mapping[str, Any] | None = None,
+    ) -> None:
+        if state is not None:
+            kinship, family = state["kinship"], bool(state["family"])
+        elif kinship is None:
+            kinship = markers.kinship().astype(np.float32)  # all the precision it has, at half the storage
+        self.kinship = kinship
+        self.family = family
+        self._lock = Lock()
+        self._cached = lru_cache(max(3, _CACHE_BYTES // (4 * kinship.size)))(self._leave_out)
+        super().__init__(markers, trait, folds, state)
+
+    def state(self) -> Arrays:
+        return super().state() | {"kinship": self.kinship, "family": np.asarray(self.family)}
+
+    def for_trait(self, trait: Trait) -> "ExactModel":
+        return ExactModel(self.markers, trait, folds=self.folds, family=self.family, kinship=self.kinship)
+
+    def _components(self) -> list[Floats]:
+        """The additive and family matrices, each scaled so that its coefficient is a variance."""
+        kinship = self.kinship.astype(np.float64)
+        matrices = [kinship, kinship * kinship] if self.family else [kinship]
+        for matrix in matrices:
+            matrix /= matrix.diagonal().mean() - matrix.mean()
+        return matrices
+
+    def _reml(self, trait: Trait, working: Floats, weights: Floats, start: Fit | None) -> Fit:
+        matrices = self._components()
+        size = 1 + len(matrices)
+        if trait.binary:
+            lowest, highest = np.array([1.0, 0, 0]), np.array([1.0, *[LARGEST_LOGIT_VARIANCE] * 2])
+            guess = np.array([1.0, 0.2, 0.1])
+        else:
+            plain = np.var(working - trait.covariates @ np.linalg.lstsq(trait.covariates, working)[0])
+            lowest, highest = plain * np.array([0.01, 0, 0]), np.full(3, np.inf)
+            guess = plain * np.array([0.5, 0.4, 0.1])
+        bounds = lowest[:size], highest[:size]
+        variances = np.clip((guess if start is None else start.variances)[:size], *bounds)
+        step, damping = np.zeros(size), 1.0
+        for remaining in reversed(range(_STEPS)):
+            projection = _projection(_covariance(variances, matrices, weights), trait.covariates)
+            residual = projection @ working
+            moved = np.column_stack([residual / weights, *(matrix @ residual for matrix in matrices)])
+            traces = [(projection.diagonal() / weights).sum(), *(np.vdot(projection, m) for m in matrices)]
+            gradient = (residual @ moved - traces) / 2
+            curvature = moved.T @ projection @ moved / 2
+            previous, step = step, _bounded_step(variances, gradient, curvature, *bounds)
+            if gradient @ step < 1e-4 or not remaining:
+                break
+            # The average information can understate the curvature in a small cohort; steps then swing.
+            damping = damping / 2 if previous @ gradient < -0.5 * gradient @ step else min(1, 1.5 * damping)
+            variances = variances + damping * step
+        se = _additive_se(variances, curvature, trait.binary)
+        return Fit(np.pad(variances, (0, 3 - size)), se, working, weights, residual)
+
+    def random_effects(self, fit: Fit) -> Floats:
+        pairs = zip(fit.variances[1:], self._components(), strict=False)
+        return np.sum([variance * (matrix @ fit.residual) for variance, matrix in pairs], axis=0)
+
+    def whitening(self, fit: Fit) -> Floats:
+        root = _inverse_root(_covariance(fit.variances, self._components(), fit.weights))
+        return root / np.exp(np.log(root.diagonal()).mean())
+
+    def _leave_out(self, fold: int) -> tuple[Floats, Whitened]:
+        matrices = self._components()
+        if fold >= 0:
+            part = self.markers.subset(self.folds == fold)
+            share = part.n_markers / self.markers.n_markers
+            matrices[0] = (matrices[0] - share * part.kinship()) / (1 - share)
+        root = _inverse_root(_covariance(self.fit.variances, matrices, self.fit.weights))
+        whitened, working = Whitened(root, self.trait.covariates), self.fit.working
+        return root.T @ (root @ working) - whitened.fixed @ (working @ whitened.fixed), whitened
+
+    def _fold(self, fold: int) -> tuple[Floats, Whitened]:
+        with self._lock:
+            return self._cached(fold)
+
+    def _residual(self, fold: int) -> Floats:
+        return self._fold(fold)[0]
+
+    def _information(self, matrix: GenotypeMatrix, fold: int) -> Floats:
+        return self._fold(fold)[1].information(matrix)
+
+
+def _covariance(variances: Floats, matrices: list[Floats], weights: Floats) -> Floats:
+    covariance = np.diag(variances[0] / weights)
+    for variance, matrix in zip(variances[1:], matrices, strict=False):
+        covariance += variance * matrix
+    return covariance
+
+
+def _inverse_root(covariance: Floats) -> Floats:
+    """The inverse of the lower Cholesky factor. It overwrites `covariance`."""
+    from scipy.linalg import cholesky, lapack
+
+    factor = cholesky(covariance.T, lower=False, overwrite_a=True, check_finite=False)
+    return np.asarray(lapack.dtrtri(factor, overwrite_c=True)[0].T)
+
+
+def _projection(covariance: Floats, covariates: Floats) -> Floats:
+    """The inverse covariance, with the fixed effects projected out."""
+    root = _inverse_root(covariance)
+    fixed = root.T @ np.linalg.qr(root @ covariates)[0]
+    projection: Floats = root.T @ root
+    projection -= fixed @ fixed.T
+    return projection
+
+
+def _bounded_step(
+    variances: Floats, gradient: Floats, curvature: Floats, lowest: Floats, highest: Floats
+) -> Floats:
+    """The Newton step that keeps each variance within its bounds, by coordinate ascent."""
+    step = np.zeros(len(variances))
+    for index in np.tile(np.flatnonzero(curvature.diagonal() > 0), 200):
+        best = step[index] + (gradient[index] - curvature[index] @ step) / curvature[index, index]
+        step[index] = min(max(best, lowest[index] - variances[index]), highest[index] - variances[index])
+    return step
+
+
+def _additive_se(variances: Floats, curvature: Floats, binary: bool) -> float:
+    """The delta method for the additive share, on the scale of the variances."""
+    free = (variances > 0) & [not binary, True, True][: len(variances)]
+    free[1] = True
+    total = variances.sum() + binary * (np.pi**2 / 3 - 1)
+    slope = (np.eye(len(variances))[1] - variances[1] / total)[free]
+    return float(np.sqrt(abs(slope @ np.linalg.pinv(curvature[np.ix_(free, free)]) @ slope)))

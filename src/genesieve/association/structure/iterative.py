@@ -1,0 +1,183 @@
+"""The mixed model of a large cohort, from products with the genotypes alone."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from genesieve.arrays import Floats, Ints
+from genesieve.association.structure.krylov import Spectrum, conjugate_gradients, lanczos
+from genesieve.association.structure.markers import Markers
+from genesieve.association.structure.mixed import (
+    LARGEST_LOGIT_VARIANCE,
+    Arrays,
+    Fit,
+    MixedModel,
+    Trait,
+    weighted_basis,
+)
+from genesieve.association.structure.relatedness import ClosePairs
+from genesieve.genotypes import GenotypeMatrix
+from genesieve.parallel import blocks
+
+_PROBES = 7  # they add a seventh to the variance of the estimate
+_SHARES = np.linspace(0, 0.95, 1901)
+_TOLERANCE = 2e-3
+_FORM_TOLERANCE = 2e-2  # a quadratic form errs by the square of the residual
+_CALIBRATION_BATCH = 16
+_MOST_CALIBRATION = 96
+_GENOME_WIDE_CHI_SQUARE = 30
+
+
+class IterativeModel(MixedModel):
+    """Memory linear in the samples, and time linear in samples x markers.
+
+    One Lanczos run gives the restricted likelihood at every heritability (Border and Becker 2019, BMC
+    Bioinformatics 20:411). Conjugate gradients then solve for all folds at once. A variant's variance is its
+    plain one times a ratio, calibrated on random markers (Svishcheva et al. 2012; Loh et al. 2015).
+    """
+
+    def __init__(
+        self,
+        markers: Markers,
+        trait: Trait,
+        *,
+        folds: Ints | None = None,
+        relatives: ClosePairs | None = None,
+        seed: int = 1,
+        state: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.seed = seed if state is None else int(state["seed"])
+        self.relatives = relatives
+        super().__init__(markers, trait, folds, state)
+        if state is None:
+            self.residuals = self._leave_each_out()
+            self.ratio = self._calibrate() + self._family_excess()
+        else:
+            self.residuals, self.ratio = state["residuals"], float(state["ratio"])
+
+    def state(self) -> Arrays:
+        return super().state() | {
+            "seed": np.asarray(self.seed),
+            "residuals": self.residuals,
+            "ratio": np.asarray(self.ratio),
+        }
+
+    def for_trait(self, trait: Trait) -> "IterativeModel":
+        return IterativeModel(self.markers, trait, folds=self.folds, relatives=self.relatives, seed=self.seed)
+
+    def _reml(self, trait: Trait, working: Floats, weights: Floats, start: Fit | None) -> Fit:
+        roots = np.sqrt(weights)
+        basis = weighted_basis(trait.covariates, roots)
+        df = len(basis) - basis.shape[1]
+        probes = np.random.default_rng(self.seed).choice([-1.0, 1.0], (len(basis), _PROBES))
+        starts = _project(np.column_stack([working * roots, probes]), basis)
+        size = starts[:, 0] @ starts[:, 0]
+        ratios = _SHARES / (1 - _SHARES) * (LARGEST_LOGIT_VARIANCE / 19 if trait.binary else 1)
+        runs = lanczos(lambda vectors: self._times(vectors, basis, roots), starts)
+        for step, spectrum in enumerate(runs):
+            deviance, forms = _deviance(spectrum, ratios, df, size, trait.binary)
+            best = deviance.argmin()
+            solution, error = spectrum.solve(ratios[best])
+            if step >= 2 and error < _TOLERANCE:
+                break
+        ratio = ratios[best]
+        residual = 1.0 if trait.binary else forms[best] / df
+        se = _ratio_se(spectrum, ratio, df, trait.binary) * residual
+        return Fit(
+            residual * np.array([1, ratio, 0]),
+            se / (1 + ratio / (np.pi**2 / 3 if trait.binary else 1)),
+            working,
+            weights,
+            solution * roots * size**0.5 / residual,
+        )
+
+    def _times(self, vectors: Floats, basis: Floats, roots: Floats, shares: Floats | None = None) -> Floats:
+        """The weighted kinship, within the space that the covariates leave."""
+        return _project(self.markers.times(vectors * roots[:, None], shares) * roots[:, None], basis)
+
+    def _solve(self, columns: Floats, folds: Ints, tolerance: float) -> Floats:
+        """The projected inverse covariance times each column, with that column's fold left out."""
+        residual, additive, _ = self.fit.variances
+        kept = (self.folds[:, None] != folds) | (folds < 0)
+        shares = kept / kept.sum(axis=0)
+
+        def covariance(vectors: Floats, active: Ints) -> Floats:
+            product = self._times(vectors, self._basis, self._roots, shares[:, active])
+            return np.asarray(residual * vectors + additive * product)
+
+        targets = _project(columns * self._roots[:, None], self._basis)
+        solved = conjugate_gradients(covariance, targets, tolerance) if additive else targets / residual
+        return np.asarray(solved * self._roots[:, None])
+
+    def _leave_each_out(self) -> Floats:
+        """Samples x folds of residuals, and last the whole genome's."""
+        folds = np.arange(self.folds.max() + 1)
+        solved = self._solve(np.tile(self.fit.working[:, None], len(folds)), folds, _TOLERANCE)
+        return np.column_stack([solved, self.fit.residual])
+
+    def _calibrate(self) -> float:
+        """The variance ratio, from batches of random markers until it is known to half a per cent."""
+        candidates = np.random.default_rng(self.seed).permutation(self.markers.n_markers)
+        ratios = np.empty(0)
+        for batch in blocks(min(len(candidates), _MOST_CALIBRATION), _CALIBRATION_BATCH):
+            matrix = self.markers.matrix.subset(candidates[batch])
+            columns = matrix.columns(slice(None))
+            solved = self._solve(columns, self.folds[candidates[batch]], _FORM_TOLERANCE)
+            ratios = np.append(ratios, (columns * solved).sum(axis=0) / self._plain_information(matrix))
+            ratios = ratios[~np.isnan(ratios)]
+            if ratios.std() < 0.005 * ratios.mean() * len(ratios) ** 0.5:
+                break
+        # Variants whose own ratio is above the mean would fatten the tail. This restores it near p = 5e-8.
+        return float(ratios.mean() + _GENOME_WIDE_CHI_SQUARE / 4 * ratios.var() / ratios.mean())
+
+    def _family_excess(self) -> float:
+        """What to add to the ratio if close relatives' residuals agree more than the model expects.
+
+        Given the residuals, a null score's variance is their quadratic form in the relationship matrix
+        (Thornton and McPeek 2010, Am J Hum Genet 86:172). Random probes give its expected value.
+        """
+        pairs, residual = self.relatives, self.fit.residual
+        if pairs is None or pairs.kinship.sum() < 1e-3 * len(residual):
+            return 0.0
+        probes = np.random.default_rng([self.seed, 1]).choice([-1.0, 1.0], (len(residual), 8))
+        solved = self._solve(probes, np.full(8, -1), _FORM_TOLERANCE / 4)
+        crossed = probes[pairs.first] * solved[pairs.second] + probes[pairs.second] * solved[pairs.first]
+        products = residual[pairs.first] * residual[pairs.second] - crossed.mean(axis=1) / 2
+        return max(0.0, float(4 * pairs.kinship @ products / self.fit.weights.sum()))
+
+    def random_effects(self, fit: Fit) -> Floats:
+        return np.asarray(fit.variances[1] * self.markers.times(fit.residual[:, None])[:, 0])
+
+    def _residual(self, fold: int) -> Floats:
+        return self.residuals[:, fold]
+
+    def _information(self, matrix: GenotypeMatrix, fold: int) -> Floats:
+        information = self._plain_information(matrix)
+        if self.folds.max() >= 0:
+            return self.ratio * information
+        # The ratio is then that of a marker in the kinship. Others get the bound for an independent variant.
+        bound = self.fit.residual @ self.fit.residual / self.fit.weights.sum()
+        inside = np.isin(matrix.variants, self.markers.matrix.variants)
+        return np.where(inside, self.ratio, max(bound, self.ratio)) * information
+
+
+def _project(vectors: Floats, basis: Floats) -> Floats:
+    return vectors - basis @ (basis.T @ vectors)
+
+
+def _deviance(
+    spectrum: Spectrum, ratios: Floats, df: int, size: float, binary: bool
+) -> tuple[Floats, Floats]:
+    """Minus twice the restricted log-likelihood at each additive to residual ratio, and its quadratic form."""
+    scaled = 1 + ratios[:, None, None] * spectrum.nodes
+    forms = size * (spectrum.masses[0] / scaled[:, 0]).sum(axis=1)
+    log_determinant = df * (spectrum.masses[1:] * np.log(scaled[:, 1:])).sum(axis=2).mean(axis=1)
+    return log_determinant + (forms if binary else df * np.log(forms)), forms
+
+
+def _ratio_se(spectrum: Spectrum, ratio: float, df: int, binary: bool) -> float:
+    """From the expected information, with the probes' own noise."""
+    slopes, masses = spectrum.nodes[1:] / (1 + ratio * spectrum.nodes[1:]), spectrum.masses[1:] / _PROBES
+    centre = 0.0 if binary else (masses * slopes).sum()
+    return float(np.sqrt(2 * (1 + 1 / _PROBES) / (df * max((masses * (slopes - centre) ** 2).sum(), 1e-12))))

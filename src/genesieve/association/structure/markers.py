@@ -1,0 +1,88 @@
+"""The standardised variants that define the kinship of the samples."""
+
+from functools import cached_property
+
+import numpy as np
+
+from genesieve.arrays import Bools, Floats, Ints
+from genesieve.genotypes import GenotypeMatrix
+from genesieve.parallel import blocks, thread_map
+
+_PILOT = 2_000
+_BLOCK = 2_048
+
+
+class Markers:
+    """Variants scaled to unit variance. Kinship is their mean outer product, so its diagonal averages 1.
+
+    The variants must vary. Functions that split the genome expect them in genome order.
+    """
+
+    def __init__(self, matrix: GenotypeMatrix) -> None:
+        self.matrix = matrix
+        self.n_samples, self.n_markers = matrix.shape
+
+    @cached_property
+    def scale(self) -> Floats:
+        """One over each variant's standard deviation."""
+        return np.sqrt(self.n_samples / self.matrix.sum_squares())
+
+    def subset(self, index: Ints | Bools | slice) -> "Markers":
+        """Some of these markers."""
+        return Markers(self.matrix.subset(index))
+
+    def halves(self) -> tuple["Markers", "Markers"]:
+        """The two halves of the genome, less a gap, so that they share no LD unless there is structure."""
+        size = self.n_markers * 19 // 40
+        return self.subset(slice(size)), self.subset(slice(-size, None))
+
+    def crossprod(self, vectors: Floats) -> Floats:
+        """Markers x k: the products of each standardised marker with samples x k `vectors`."""
+        return self.matrix.crossprod(vectors) * self.scale[:, None]
+
+    def times(self, vectors: Floats, shares: Floats | None = None) -> Floats:
+        """Kinship times samples x k `vectors`, in two passes and without forming it.
+
+        `shares`, markers x k, gives each vector its own kinship: the weight of each marker in the mean.
+        """
+        weights = self.crossprod(vectors) * self.scale[:, None]
+        return self.matrix.matmul(weights / self.n_markers if shares is None else weights * shares)
+
+    def kinship(self) -> Floats:
+        """The samples x samples matrix, summed in single precision block by block."""
+        scale = self.scale.astype(np.float32)
+
+        def outer(block: slice) -> Floats:
+            columns = self.matrix.columns(block, dtype=np.float32) * scale[block]
+            return columns @ columns.T
+
+        total = np.zeros((self.n_samples, self.n_samples))
+        parts, threads = blocks(self.n_markers, _BLOCK), self.matrix.threads
+        for wave in blocks(len(parts), threads):
+            for product in thread_map(outer, parts[wave], threads):
+                total += product
+        return total / self.n_markers
+
+
+def spread(length: int, most: int) -> Ints:
+    """At most `most` evenly spaced positions in ``range(length)``."""
+    count = min(length, most)
+    return np.arange(count) * length // max(count, 1)
+
+
+def common_markers(
+    matrix: GenotypeMatrix, *, maf: float = 0.01, missing: float = 0.1, most: int = 100_000
+) -> Markers:
+    """Up to `most` common, well-called variants, evenly spread. Only about that many are read."""
+
+    def usable(candidates: GenotypeMatrix) -> Bools:
+        counts = candidates.counts
+        common = counts.minor_count >= np.maximum(2 * maf * counts.called, 2)
+        return common & (counts.missing_rate <= missing) & (counts.sum_squares > 0)
+
+    length = matrix.shape[1]
+    if length > most:
+        share = usable(matrix.subset(spread(length, _PILOT))).mean()
+        matrix = matrix.subset(spread(length, int(most / max(share, 1 / _PILOT))))
+    kept = np.flatnonzero(usable(matrix))
+    return Markers(matrix.subset(kept[spread(len(kept), most)]))

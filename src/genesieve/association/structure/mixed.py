@@ -1,0 +1,244 @@
+"""What the exact and the iterative mixed model share: the fit, the tests, and the correction for selection.
+
+The trait's covariance is ``residual / weights + additive * kinship + family * kinship**2``, the square taken
+entry by entry. A binary trait is fitted by penalised quasi-likelihood (Breslow and Clayton 1993, JASA 88:9):
+the same model for a working response, with the residual variance fixed at 1.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from genesieve.arrays import Floats, Ints
+from genesieve.association.logistic import fit_logistic_or_firth
+from genesieve.association.scan import ScanResult
+from genesieve.association.structure.markers import Markers
+from genesieve.association.tails import t_log_p
+from genesieve.genotypes import GenotypeMatrix
+from genesieve.parallel import blocks, thread_map
+
+Arrays = dict[str, NDArray[Any]]
+
+LARGEST_LOGIT_VARIANCE = 10.0  # where relatives all share their status, the estimate would grow for ever
+_LOGISTIC_VARIANCE = np.pi**2 / 3
+_ROUNDS = 15
+
+
+@dataclass(frozen=True)
+class Trait:
+    """A response (0/1 if `binary`) and its fixed effects: samples x c, of full rank, with the intercept."""
+
+    response: Floats
+    covariates: Floats
+    binary: bool = False
+
+
+@dataclass(frozen=True)
+class Fit:
+    """The model without any tested variant, on the whole genome."""
+
+    variances: Floats  # residual, additive, family
+    additive_se: float
+    working: Floats
+    weights: Floats
+    residual: Floats  # the inverse covariance times what the fixed effects leave of `working`
+
+    def predictor(self, residual: Floats) -> Floats:
+        """The fixed and random effects that leave this `residual`."""
+        return np.asarray(self.working - self.variances[0] * residual / self.weights)
+
+
+class MixedModel(ABC):
+    """A mixed model whose kinship leaves out the part of the genome that is being tested.
+
+    `folds` numbers each marker's part from 0, usually its chromosome. Methods that take a `fold` leave that
+    part out, or none if it is -1. Without `folds`, none can be left out.
+    """
+
+    def __init__(self, markers: Markers, trait: Trait, folds: Ints | None, state: Mapping[str, Any] | None):
+        self.markers = markers
+        self.trait = trait
+        self.folds = np.full(markers.n_markers, -1) if folds is None else folds
+        self.df = len(trait.covariates) - trait.covariates.shape[1]
+        self.fit = (
+            self.refit(trait, None)
+            if state is None
+            else Fit(**{name: state[name] for name in Fit.__dataclass_fields__})
+        )
+
+    @abstractmethod
+    def _reml(self, trait: Trait, working: Floats, weights: Floats, start: Fit | None) -> Fit:
+        """Restricted maximum likelihood for one working response."""
+
+    @abstractmethod
+    def _residual(self, fold: int) -> Floats:
+        """`Fit.residual` with a fold left out."""
+
+    @abstractmethod
+    def _information(self, matrix: GenotypeMatrix, fold: int) -> Floats:
+        """The variance of each variant's product with `_residual`."""
+
+    @abstractmethod
+    def random_effects(self, fit: Fit) -> Floats:
+        """Each sample's best linear unbiased prediction."""
+
+    @abstractmethod
+    def for_trait(self, trait: Trait) -> "MixedModel":
+        """The model of another trait of the same samples."""
+
+    def whitening(self, fit: Fit) -> Floats | None:
+        """A matrix that makes the samples independent, where that is affordable."""
+        return None
+
+    def state(self) -> Arrays:
+        """What the constructor takes as `state` to skip the fit."""
+        return {name: np.asarray(value) for name, value in vars(self.fit).items()}
+
+    @property
+    def shares(self) -> dict[str, float]:
+        """Shares of the variance; of the latent logistic scale for a binary trait, where they run low."""
+        residual, additive, family = self.fit.variances
+        total = additive + family + (_LOGISTIC_VARIANCE if self.trait.binary else residual)
+        return {
+            "heritability": float(additive / total),
+            "heritability_se": float(self.fit.additive_se / total),
+            "family": float(family / total),
+        }
+
+    def refit(self, trait: Trait, start: Fit | None) -> Fit:
+        """Fit the variances for `trait`, from `start` if given."""
+        if not trait.binary:
+            return self._reml(trait, trait.response, np.ones(len(trait.response)), start)
+        if start is None:
+            predictor = (
+                trait.covariates @ fit_logistic_or_firth(trait.covariates, trait.response).coefficients
+            )
+        else:
+            predictor = start.predictor(start.residual)
+        for _ in range(_ROUNDS):
+            predictor = predictor.clip(-12, 12)
+            risk = 1 / (1 + np.exp(-predictor))
+            weights = risk * (1 - risk)
+            start = fit = self._reml(trait, predictor + (trait.response - risk) / weights, weights, start)
+            step = fit.predictor(fit.residual) - predictor
+            if np.average(step**2, weights=weights) < 1e-4:
+                break
+            predictor = predictor + step.clip(-2, 2)
+        return fit
+
+    def scan(self, matrix: GenotypeMatrix, fold: int = -1) -> ScanResult:
+        """Generalised least squares for each variant, with the variances' ratios fixed (Kang et al. 2010).
+
+        For a quantitative trait. Missing calls count as the mean. A variant that the covariates explain
+        gets NaN.
+        """
+        residual, information = self._residual(fold), self._information(matrix, fold)
+        effect = matrix.crossprod(residual) / information
+        total = residual @ self.fit.working
+        # The floor guards an estimated information against a variant that explains almost everything.
+        left = np.maximum(total - effect**2 * information, 0.01 * total)
+        df = np.full(len(effect), self.df - 1.0)
+        se = np.sqrt(left / df / information)
+        return ScanResult(effect, se, effect / se, df, t_log_p(effect / se, df))
+
+    def offset(self, fold: int = -1) -> Floats:
+        """For a binary trait: the log odds that the other folds predict, beyond the covariates."""
+        predictor, basis, roots = self.fit.predictor(self._residual(fold)), self._basis, self._roots
+        return predictor - basis @ (basis.T @ (predictor * roots)) / roots
+
+    def variance_ratio(self, matrix: GenotypeMatrix, fold: int = -1) -> Floats:
+        """For a binary trait: each score's variance over what a logistic fit with `offset` would assume."""
+        return np.nan_to_num(self._information(matrix, fold) / self._plain_information(matrix), nan=1.0)
+
+    def correction(self) -> "Correction":
+        """The same model, on the whole genome, for screening and selection."""
+        return Correction(self, self.fit)
+
+    @cached_property
+    def _roots(self) -> Floats:
+        return np.sqrt(self.fit.weights)
+
+    @cached_property
+    def _basis(self) -> Floats:
+        return weighted_basis(self.trait.covariates, self._roots)
+
+    def _plain_information(self, matrix: GenotypeMatrix) -> Floats:
+        """The weighted sum of squares that the covariates leave of each variant."""
+        total = matrix.sum_squares(self.fit.weights if self.trait.binary else None)
+        return remainder(total, matrix.crossprod(self._basis * self._roots[:, None]), 1e-8)
+
+
+def weighted_basis(columns: Floats, roots: Floats) -> Floats:
+    """An orthonormal basis of `columns` with each sample scaled by the root of its weight."""
+    return np.linalg.qr(columns * roots[:, None])[0].astype(np.float64)
+
+
+def remainder(total: Floats, explained: Floats, precision: float) -> Floats:
+    """`total` less the squares of variants x k `explained`; NaN where only rounding error is left."""
+    left = total - (explained**2).sum(axis=1)
+    return np.where(left > precision * total, left, np.nan)
+
+
+@dataclass(frozen=True)
+class Correction:
+    """How a regression on many variants allows for relatedness.
+
+    A quantitative trait in a small cohort is multiplied by `whitening`, as are its predictors, which is
+    exact. Otherwise the predicted polygenic effect is an `offset`, which is conservative (Aulchenko et al.
+    2007, Genetics 177:577).
+    """
+
+    model: MixedModel
+    fit: Fit
+
+    @cached_property
+    def whitening(self) -> Floats | None:
+        """Samples x samples, with determinant 1; its cross-product is a multiple of the inverse covariance."""
+        return None if self.model.trait.binary else self.model.whitening(self.fit)
+
+    @cached_property
+    def offset(self) -> Floats:
+        """To take from the response, or add to its log odds. Zero if there is a `whitening`."""
+        return self.model.random_effects(self.fit) if self.whitening is None else 0 * self.fit.residual
+
+    def given(self, columns: Floats) -> "Correction":
+        """Refit with samples x k selected variants as fixed effects (Segura et al. 2012, Nat Genet 44:825).
+
+        The kinship then no longer absorbs their effects, which restores power for a sparse trait.
+        """
+        trait = self.model.trait
+        wider = replace(trait, covariates=np.column_stack([trait.covariates, columns]))
+        return Correction(self.model, self.model.refit(wider, self.fit))
+
+    def sum_squares(self, matrix: GenotypeMatrix) -> Floats:
+        """Each variant's sum of squares after `whitening` and the covariates; 0 if nothing is left."""
+        if self.whitening is None:
+            return np.nan_to_num(self.model._plain_information(matrix))
+        return np.nan_to_num(Whitened(self.whitening, self.model.trait.covariates).information(matrix))
+
+
+class Whitened:
+    """Quadratic forms in the inverse covariance, from its lower triangular root, net of the covariates."""
+
+    def __init__(self, root: Floats, covariates: Floats) -> None:
+        self._root = root.astype(np.float32)
+        self.fixed: Floats = root.T @ np.linalg.qr(root @ covariates)[0]
+
+    def information(self, matrix: GenotypeMatrix) -> Floats:
+        """One for each variant. Single precision halves the cost, and leaves six digits."""
+
+        def total(block: slice) -> Floats:
+            columns = matrix.columns(block, dtype=np.float32)
+            sums = np.zeros(columns.shape[1])
+            for rows in blocks(len(columns), 256):  # by strips, to skip the zeros above the diagonal
+                strip = self._root[rows, : rows.stop] @ columns[: rows.stop]
+                sums += np.einsum("ij,ij->j", strip, strip, dtype=np.float64)
+            return sums
+
+        totals = thread_map(total, blocks(matrix.shape[1], 1024), matrix.threads)
+        return remainder(np.concatenate([np.empty(0), *totals]), matrix.crossprod(self.fixed), 1e-4)
