@@ -25,7 +25,7 @@ def _key_table(keys: dict[str, Any], prefix: str) -> Iterator[str]:
     for key, schema in keys.items():
         default = schema.get("default")
         shown = "" if default in (None, [], {}) else "`" + json.dumps(default).strip('"') + "`"
-        choices = ", ".join(f"`{choice}`" for choice in _choices(schema))
+        choices = ", ".join(f"`{choice}`" for choice in dict.fromkeys(_choices(schema)))
         meaning = " ".join(schema["description"].split()) + (f" From: {choices}." if choices else "")
         yield f"| `{prefix}{key}` | {shown} | {meaning} |"
 

@@ -6,12 +6,14 @@ $defs:
     description: One comparison or trait. Its name is the folder of its results.
     properties:
       covariates:
+        anyOf:
+        - items:
+            type: string
+          type: array
+        - type: string
         default: []
         description: Columns of `samples` to adjust for.
-        items:
-          type: string
         title: Covariates
-        type: array
       fdr:
         default: 0.05
         description: Level of whichever rule decides.
@@ -39,15 +41,18 @@ $defs:
       levels:
         anyOf:
         - additionalProperties:
-            items:
-              type: string
-            minItems: 2
-            type: array
+            anyOf:
+            - items:
+                type: string
+              minItems: 2
+              type: array
+            - type: string
           type: object
         - items:
             type: string
           minItems: 2
           type: array
+        - type: string
         - type: 'null'
         default: null
         description: 'Groups to compare, reference first; other groups are left out.
@@ -62,9 +67,11 @@ $defs:
         type: boolean
       where:
         additionalProperties:
-          items:
-            type: string
-          type: array
+          anyOf:
+          - items:
+              type: string
+            type: array
+          - type: string
         default: {}
         description: 'Use only these samples, as in `{tissue: liver, sex: [F]}`.'
         title: Where
@@ -88,6 +95,7 @@ $defs:
         - items:
             type: string
           type: array
+        - type: string
         - type: 'null'
         default: null
         description: 'With `formula`: what to test. One contrast gives t; a list gives
@@ -152,10 +160,27 @@ $defs:
         title: Method
         type: string
       compare:
-        default: []
-        description: More rules, each adding a column `discovery_RULE`.
-        items:
-          enum:
+        anyOf:
+        - items:
+            enum:
+            - bh
+            - by
+            - bky
+            - storey
+            - bonferroni
+            - holm
+            - fdx
+            - fdx_gw
+            - lfdr
+            - lfsr
+            - risk
+            - datta
+            - odp
+            - regions
+            - threshold
+            type: string
+          type: array
+        - enum:
           - bh
           - by
           - bky
@@ -172,8 +197,9 @@ $defs:
           - regions
           - threshold
           type: string
+        default: []
+        description: More rules, each adding a column `discovery_RULE`.
         title: Compare
-        type: array
       threshold:
         default: 5.0e-08
         description: 'For `threshold`: the largest p-value that is a discovery.'
@@ -222,13 +248,15 @@ $defs:
           the logarithm.'
         title: Floor
       missing:
+        anyOf:
+        - items:
+            type: string
+          type: array
+        - type: string
         default: []
         description: Codes for a missing value, beyond the usual ones (empty, `NA`,
           `NaN`, `null`, `.`).
-        items:
-          type: string
         title: Missing
-        type: array
       id_column:
         anyOf:
         - type: string
@@ -512,12 +540,14 @@ additionalProperties: false
 description: A genesieve config. Paths are relative to the config file.
 properties:
   covariates:
+    anyOf:
+    - items:
+        type: string
+      type: array
+    - type: string
     default: []
     description: Columns of `samples` to adjust for.
-    items:
-      type: string
     title: Covariates
-    type: array
   fdr:
     default: 0.05
     description: Level of whichever rule decides.
@@ -544,41 +574,53 @@ properties:
     description: Matrix of expression values, features by samples.
     title: Expression
   counts:
+    anyOf:
+    - items:
+        format: path
+        type: string
+      type: array
+    - format: path
+      type: string
     default: []
     description: Matrix of RNA-seq counts, or a list with one file per sample.
-    items:
-      format: path
-      type: string
     title: Counts
-    type: array
   genotypes:
+    anyOf:
+    - items:
+        format: path
+        type: string
+      type: array
+    - format: path
+      type: string
     default: []
     description: Genotype file, or a list with one file per chromosome.
-    items:
-      format: path
-      type: string
     title: Genotypes
-    type: array
   summary:
+    anyOf:
+    - items:
+        format: path
+        type: string
+      type: array
+    - format: path
+      type: string
     default: []
     description: 'Another tool''s p-values, z-scores, or effects and standard errors;
       or a list, one file per chromosome.
 
       The one analysis is named `main`.'
-    items:
-      format: path
-      type: string
     title: Summary
-    type: array
   samples:
+    anyOf:
+    - items:
+        format: path
+        type: string
+      type: array
+    - format: path
+      type: string
     default: []
     description: Sample sheet or phenotype table, or a list of them to join on the
       sample ID.
-    items:
-      format: path
-      type: string
     title: Samples
-    type: array
   annotation:
     anyOf:
     - format: path
@@ -595,12 +637,14 @@ properties:
     title: Analyses
     type: object
   exclude_samples:
+    anyOf:
+    - items:
+        type: string
+      type: array
+    - type: string
     default: []
     description: Samples to leave out of every analysis.
-    items:
-      type: string
     title: Exclude Samples
-    type: array
   types:
     additionalProperties:
       enum:

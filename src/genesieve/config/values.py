@@ -9,6 +9,8 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    GetJsonSchemaHandler,
+    GetPydanticSchema,
     ValidationInfo,
     model_validator,
 )
@@ -30,14 +32,22 @@ def _distinct(values: list[T]) -> list[T]:
 
 def _located(path: Path, info: ValidationInfo) -> Path:
     base: Path = (info.context or {}).get("base", Path())
-    return (base / path.expanduser()).absolute()
+    path = (base / path.expanduser()).absolute()
+    # Resolving the last part too would lose the suffix of a link, and the files beside it.
+    return path.resolve() if path.name in ("", "..") else path.parent.resolve() / path.name
 
 
 def _lower(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
-Many = Annotated[list[T], BeforeValidator(_listed)]  # one value stands for a list of one
+def _or_one(schema: Any, handler: GetJsonSchemaHandler) -> dict[str, Any]:
+    listed = handler(schema)
+    return {"anyOf": [listed, listed["items"]]}
+
+
+# One value stands for a list of one.
+Many = Annotated[list[T], BeforeValidator(_listed), GetPydanticSchema(get_pydantic_json_schema=_or_one)]
 Distinct = Annotated[Many[T], AfterValidator(_distinct)]
 Choice = Annotated[T, BeforeValidator(_lower)]
 Location = Annotated[Path, AfterValidator(_located)]

@@ -1,4 +1,4 @@
-"""Taking charge of an output folder: one run at a time, nothing stale in sight, nothing of the user's touched."""
+"""Taking charge of an output folder: one run at a time, nothing stale, nothing of the user's touched."""
 
 import fcntl
 import json

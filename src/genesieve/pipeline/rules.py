@@ -56,7 +56,7 @@ class Rules:
         return self.plan.task(rule, wildcards.get("analysis", ""), part and int(part))
 
     def _begin(self) -> None:
-        """Claim the folder as Snakemake starts on its graph: the first moment at which a real run is known."""
+        """Claim the folder as Snakemake starts on its graph; before that, a real run looks like any other."""
         workflow = self._workflow
         if workflow.execution_settings is None or workflow.dryrun:
             return

@@ -1,0 +1,113 @@
+"""Expression data with the real signal taken out and known effects put in."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import stdtrit
+
+from genesieve.analysis.design import Design
+from genesieve.analysis.expression import ExpressionTests, test_expression
+from genesieve.arrays import Floats, Ints
+from genesieve.calibration.effects import draw_effects
+from genesieve.config import Analysis, Calibrate
+
+SIGNAL_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class Replicate:
+    tests: ExpressionTests
+    effects: Floats  # the truth: features x contrasts
+
+
+def shuffle_within_design(n: int, blocks: Ints | None, rng: np.random.Generator) -> Ints:
+    """An order of the samples that swaps whole subjects of equal size, and shuffles within each."""
+    if blocks is None:
+        return rng.permutation(n)
+    sizes = np.bincount(blocks)
+    order = np.empty(n, dtype=np.int64)
+    order[np.lexsort((blocks, sizes[blocks]))] = np.lexsort(
+        (rng.random(n), rng.random(len(sizes))[blocks], sizes[blocks])
+    )
+    return order
+
+
+class ExpressionSimulator:
+    """Permutes the residuals of the full model, the same way for every gene, which keeps their correlation.
+
+    Residuals lack the k directions that the fit took, and with few samples that alone would inflate the
+    tests. So each replicate refills those directions with normal noise, at a variance drawn from the gene's
+    posterior.
+    """
+
+    def __init__(
+        self, matrix: Floats, design: Design, analysis: Analysis, settings: Calibrate, *, counts: bool
+    ) -> None:
+        real = test_expression(matrix, design, analysis, counts=counts)
+        data = real.fitted_to
+        tested = real.statistics["p"].notna().to_numpy()
+        values = data.spread(data.values if data.samples is None else data.values[:, data.samples])[tested]
+        statistics = real.statistics[tested]
+
+        self._design = replace(design, rows=np.arange(len(design.rows)))
+        self._analysis = analysis
+        self._library_sizes = data.library_sizes
+        self._correlation = max(real.facts["block_correlation"] or 0.0, 0.0)
+        self._basis = np.linalg.qr(design.matrix).Q
+        fitted = _project(values, self._basis)
+        self._residuals = values - fitted
+        self._baseline = _project(fitted, np.linalg.qr(design.covariates).Q)
+
+        residual_df = np.maximum(statistics["n"].to_numpy() - design.matrix.shape[1], 0)
+        self._df = residual_df + min(real.facts["prior_df"], 1e6)
+        own = np.nan_to_num(statistics["residual_sd"].to_numpy() ** 2) * residual_df
+        self._variance = (own + (self._df - residual_df) * statistics["prior_sd"].to_numpy() ** 2) / self._df
+
+        # Rows of `_shift` move one contrast by one standard error, and leave the others as they are.
+        estimator = design.contrasts.T @ np.linalg.pinv(design.matrix)
+        self._se = np.linalg.norm(estimator, axis=1)
+        self._shift = np.linalg.pinv(estimator).T
+
+        m = len(values)
+        self.signals = min(
+            m, max(1, round(SIGNAL_SHARE * m)) if settings.signals is None else settings.signals
+        )
+        edge = -stdtrit(np.median(self._df), analysis.fdr * max(self.signals, 1) / m / 2)
+        self.strength = settings.strength or float(edge)
+
+    def replicates(self, generators: list[np.random.Generator]) -> Iterator[Replicate]:
+        for rng in generators:
+            values, effects = self._draw(rng)
+            counts = self._library_sizes is not None
+            if self._library_sizes is not None:
+                values = np.maximum(np.rint(np.exp2(values) * (self._library_sizes + 1) / 1e6 - 0.5), 0)
+            yield Replicate(test_expression(values, self._design, self._analysis, counts=counts), effects)
+
+    def _draw(self, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        (m, n), blocks = self._residuals.shape, self._design.blocks
+        sd = np.sqrt(self._variance * self._df / rng.chisquare(self._df))[:, None]
+        shared = np.equal.outer(blocks, blocks) * self._correlation if blocks is not None else 0.0
+        covariance = self._basis.T @ (shared + (1 - self._correlation) * np.eye(n)) @ self._basis
+        refill = sd * rng.standard_normal((m, len(covariance))) @ np.linalg.cholesky(covariance).T
+        values = (self._residuals + refill @ self._basis.T)[:, shuffle_within_design(n, blocks, rng)]
+        values += self._baseline
+
+        effects = np.zeros((m, len(self._se)))
+        planted = rng.choice(m, self.signals, replace=False)
+        sizes = draw_effects((self.signals, len(self._se)), self.strength, rng)
+        # With several contrasts a gene moves in some of them, and in one at least.
+        moves = rng.random(sizes.shape)
+        moves = (moves < 0.5) | (moves == moves.min(axis=1, keepdims=True))
+        effects[planted] = sizes * moves * sd[planted] * self._se
+        values[planted] += effects[planted] @ self._shift
+        return values, effects
+
+
+def _project(values: Floats, basis: Floats) -> Floats:
+    """Each row's fit on orthonormal columns. A missing cell is filled with its own fit, by iterating."""
+    missing = np.isnan(values)
+    fitted = np.nanmean(values, axis=1, keepdims=True)
+    for _ in range(20 if missing.any() else 1):
+        fitted = np.where(missing, fitted, values) @ basis @ basis.T
+    return fitted
