@@ -1,7 +1,7 @@
 """A trait's samples, covariates and structure: all of its model but the variant."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
@@ -11,13 +11,14 @@ from genesieve.analysis.structure import Structure, fit_structure
 from genesieve.arrays import Floats, Ints
 from genesieve.config import Analysis, Config
 from genesieve.errors import InputError
-from genesieve.genotypes import sample_missing_rate
+from genesieve.genotypes import Genotypes, sample_missing_rate
 from genesieve.tables import Facts
 
 if TYPE_CHECKING:
     from genesieve.readers import Study
 
 _SENTENCES = ("notes", "warnings", "methods")
+_NESTED = "structure."
 _FEW_CASES = 50
 _OUTLIER = 8.0  # standard deviations of the residuals
 
@@ -41,18 +42,17 @@ class NullModel:
             "covariates": self.covariates,
             "binary": self.binary,
         }
-        return own | {f"structure.{name}": array for name, array in self.structure.arrays().items()}
+        return own | {_NESTED + name: array for name, array in self.structure.arrays().items()}
 
     @classmethod
-    def restore(cls, arrays: dict[str, Any], facts: Facts) -> "NullModel":
+    def restore(cls, arrays: dict[str, Any], facts: Facts, genotypes: Genotypes, *, threads: int = 1) -> Self:
         """The inverse of `arrays`."""
         nested = {
-            name.removeprefix("structure."): array for name, array in arrays.items() if "structure." in name
+            name.removeprefix(_NESTED): array for name, array in arrays.items() if name.startswith(_NESTED)
         }
-        structure = Structure.restore(nested, facts)
-        return cls(
-            arrays["rows"], arrays["response"], arrays["covariates"], bool(arrays["binary"]), structure, facts
-        )
+        rows, binary = arrays["rows"], bool(arrays["binary"])
+        structure = Structure.restore(nested, facts, genotypes, rows, threads=threads)
+        return cls(rows, arrays["response"], arrays["covariates"], binary, structure, facts)
 
 
 def fit_null(study: "Study", analysis: Analysis, config: Config, *, threads: int = 1) -> NullModel:

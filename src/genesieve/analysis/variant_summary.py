@@ -41,12 +41,20 @@ def summarise_scan(statistics: pd.DataFrame, null_facts: Facts, qc: QC, *, dosag
     }
     if binary:
         facts |= {"n_full_fits": counts[Note.LOGISTIC], "n_firth_fits": counts[Note.FIRTH]}
+    mixed = null_facts["structure"]["method"] == "mixed"
     if inflation > _INFLATED + 2 * _LAMBDA_SPREAD / np.sqrt(n_tested):
-        facts["warnings"].append(
-            f"The test statistics are inflated (lambda {inflation:.2f}). Many small effects can do that, "
-            "but so can ancestry, relatedness or batches that the model leaves out."
+        cause = (
+            "Under a mixed model that leaves out the tested chromosome, many small true effects do that."
+            if mixed
+            else "Many small true effects can do that, but so can ancestry, relatedness or batches."
         )
-    methods = [_qc_sentence(qc, n_tested, len(statistics)), *_test_sentences(null_facts, facts, dosages)]
+        facts["notes" if mixed else "warnings"].append(
+            f"The statistics are inflated (lambda {inflation:.2f}). {cause}"
+        )
+    methods = [
+        _qc_sentence(qc, n_tested, len(statistics)),
+        *_test_sentences(null_facts, facts, dosages, mixed),
+    ]
     on_x = ((statistics["chrom"] == "X") & statistics["p"].notna()).any()
     return merge_facts(null_facts, facts, {"methods": methods}, _chromosome_x(null_facts) if on_x else {})
 
@@ -65,7 +73,7 @@ def _qc_sentence(qc: QC, n_tested: int, n_variants: int) -> str:
     )
 
 
-def _test_sentences(null_facts: Facts, facts: Facts, dosages: bool) -> list[str]:
+def _test_sentences(null_facts: Facts, facts: Facts, dosages: bool, mixed: bool) -> list[str]:
     coding = "the dosage of" if dosages else "the number of copies of"
     adjusted = f", adjusting for {', '.join(null_facts['covariates'])}" if null_facts["covariates"] else ""
     subject = f"{null_facts['variable']} was tested against {coding} the effect allele"
@@ -81,7 +89,6 @@ def _test_sentences(null_facts: Facts, facts: Facts, dosages: bool) -> list[str]
             f"under separation, from a penalised fit (Firth 1993; {facts['n_firth_fits']:,} variants).",
             inflation,
         ]
-    mixed = null_facts["structure"]["method"] == "mixed"
     model = "in the linear mixed model" if mixed else "by linear regression"
     missing = "Missing calls were set to the variant's mean." if mixed else complete
     return [f"In {null_facts['n_samples']:,} samples, {subject} {model}{adjusted}.", missing, inflation]

@@ -13,7 +13,6 @@ from genesieve.parallel import blocks
 
 TAIL_Z = 1.9  # beyond it the saddlepoint is used, which covers every p below 0.05
 REFIT_P = 1e-3
-_COARSE = 10.0  # the variance, in squared steps, up to which a score is corrected in full for its steps
 _BATCH_VALUES = 1 << 18  # genotypes decoded at a time
 
 
@@ -103,13 +102,14 @@ def _independent(columns: Floats) -> Floats:
 
 
 def _spacings(counts: Counts, variances: Floats) -> Floats:
-    """The step by which each score moves, faded out as the steps become fine beside its spread.
+    """The step by which each score moves, faded out once its standard deviation exceeds one step.
 
-    The step is a typical carrier's dosage: 1 for a rare variant, 2 in inbred lines.
+    The step is a typical carrier's dosage: 1 for a rare variant, 2 in inbred lines. Without the continuity
+    correction a rare variant exceeds some levels threefold; unfaded, it would cost common variants power.
     """
     flipped = counts.squares + 4 * (counts.called - counts.total)
     step = np.where(counts.means <= 1, counts.squares, flipped) / np.maximum(counts.minor_count, 1e-12)
-    spacings: Floats = step * np.minimum(1, _COARSE * step**2 / variances)
+    spacings: Floats = step * np.minimum(1, step**2 / variances)
     return spacings
 
 

@@ -57,7 +57,7 @@ def _count(dosages: Dosages, analysed: Bools, table: Floats) -> None:
         called = none = one = two = 0
         total = squares = 0.0
         for sample in range(dosages.shape[1]):
-            dosage = np.float64(dosages[variant, sample])
+            dosage: float = np.float64(dosages[variant, sample])
             present = analysed[sample] & (dosage == dosage)
             dosage = dosage if present else 0.0
             called += present

@@ -24,9 +24,11 @@ def pack(calls: NDArray[Any]) -> Bytes:
     codes = np.zeros((n_variants, 4 * packed_width(n_samples)), np.uint8)
     codes[:, :n_samples] = (calls <= 1).view(np.uint8) * np.uint8(2) + ~(calls >= 1)
     # One multiplication moves the four codes of a 32-bit word into its top byte.
-    return (codes.view("<u4") * np.uint32(0x01041040) >> np.uint32(24)).astype(np.uint8)
+    packed: Bytes = (codes.view("<u4") * np.uint32(0x01041040) >> np.uint32(24)).astype(np.uint8)
+    return packed
 
 
 def unpack(packed: Bytes, n_samples: int) -> Dosages:
     """The inverse of `pack`, in float32."""
-    return _BYTE_DOSAGES.take(packed, axis=0).reshape(len(packed), 4 * packed.shape[1])[:, :n_samples]
+    dosages: Dosages = _BYTE_DOSAGES.take(packed, axis=0)
+    return dosages.reshape(len(packed), 4 * packed.shape[1])[:, :n_samples]

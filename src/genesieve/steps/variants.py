@@ -11,6 +11,7 @@ import pyarrow as pa
 from genesieve.analysis.null_model import NullModel, prepare_trait
 from genesieve.analysis.variant_summary import summarise_scan
 from genesieve.analysis.variants import IDENTITY, chunk_range, scan_variants
+from genesieve.genotypes import Genotypes
 from genesieve.steps.ingest import load_study
 from genesieve.steps.job import Job
 from genesieve.tables import CHUNK, FEATURES, NULL_MODEL, PAIRS, SAMPLE_QC, STATISTICS
@@ -32,11 +33,13 @@ def prepare(job: Job) -> None:
     job.write(NULL_MODEL, pa.table({"name": list(arrays), "npy": saved}), null.facts)
 
 
-def load_null(job: Job) -> NullModel:
-    """What `prepare` wrote."""
+def load_null(job: Job, genotypes: Genotypes | None = None) -> NullModel:
+    """What `prepare` wrote. Giving the study's `genotypes` spares loading it again."""
+    genotypes = genotypes or load_study(job).genotypes
+    assert genotypes is not None
     stored = job.results.read_arrow(NULL_MODEL, job.name).to_pydict()
     arrays = {name: np.load(BytesIO(npy)) for name, npy in zip(stored["name"], stored["npy"], strict=True)}
-    return NullModel.restore(arrays, job.facts(NULL_MODEL))
+    return NullModel.restore(arrays, job.facts(NULL_MODEL), genotypes, threads=job.threads)
 
 
 def scan(jobs: Sequence[Job], chunk: int, chunks: int) -> None:
@@ -44,7 +47,7 @@ def scan(jobs: Sequence[Job], chunk: int, chunks: int) -> None:
     study = load_study(jobs[0])
     assert study.genotypes is not None
     start, stop = chunk_range(study.genotypes, chunk, chunks)
-    nulls = [load_null(job) for job in jobs]
+    nulls = [load_null(job, study.genotypes) for job in jobs]
     frames = scan_variants(study, nulls, start, stop, jobs[0].config, threads=jobs[0].threads)
     facts = {"start": start, "stop": stop, "dosages": study.genotypes.has_dosages}
     for job, frame in zip(jobs, frames, strict=True):
