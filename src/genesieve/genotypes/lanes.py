@@ -84,6 +84,9 @@ class Lanes:
         return group_lanes(np.where(self.squared, 4.0, 2.0)[None], 1)
 
     @cached_property
-    def by_lane(self) -> Floats:
-        """Lanes x samples."""
-        return np.ascontiguousarray(self.weights.T)
+    def by_power(self) -> list[Floats]:
+        """As `grouped`: the plain lanes, and the squared ones."""
+        return [
+            group_lanes(self.weights[:, chosen], len(self.weights))
+            for chosen in (~self.squared, self.squared)
+        ]
