@@ -9,7 +9,8 @@ import numpy as np
 import pandas as pd
 
 from genesieve.analysis.confounding import check_blocks, check_design, null_design
-from genesieve.analysis.formula import Model, build_model, parse_formula
+from genesieve.analysis.formula import Model, build_model
+from genesieve.analysis.formula_syntax import parse_formula
 from genesieve.analysis.sheet import Sheet, Variable, as_factor
 from genesieve.arrays import Bools, Floats, Ints
 from genesieve.config import Analysis, Config
@@ -180,7 +181,8 @@ def _read_variable(sheet: Sheet, analysis: Analysis, *, is_trait: bool) -> Varia
     if is_trait and variable.levels and len(variable.levels) > 2:
         raise InputError(
             f"The trait '{name}' has the classes {examples(variable.levels, 12)}, but a scan takes a number "
-            f"or two classes. Name two under `levels`, controls first, or declare `types: {{{name}: number}}`."
+            "or two classes. Name two under `levels`, controls first, or declare "
+            f"`types: {{{name}: number}}`."
         )
     return variable
 
@@ -199,7 +201,7 @@ def _ask_formula(sheet: Sheet, selection: _Selection, analysis: Analysis) -> _Qu
         formula = formula.plus(covariate.name)
     variables = [_varying(v, selection, all_levels=v.name in declared) for v in variables] + added
     contrasts = analysis.contrast or []
-    model, named = build_model(formula, variables, contrasts, list(declared))
+    model, named = build_model(formula, variables, contrasts, list(declared), int(selection.kept.sum()))
     covariates = [variable for variable in variables if variable.name not in named]
     factors = [variable for variable in variables if variable.name in named and variable.levels]
     description = f"{' and '.join(contrasts)} in {formula}"
@@ -302,7 +304,7 @@ def _facts(
         "warnings": list(dict.fromkeys(sheet.warnings)),
     }
     if design.binary and config.kind == "genotypes":
-        missing = facts["samples_left_out"].get(f"with no value of {facts['variable']}", 0)
+        missing = int(sheet.missing(facts["variable"]).sum())
         facts |= {"n_controls": sizes[0], "n_cases": sizes[1], "n_missing": missing}
         notes.append(f"The trait has {sizes[1]:,} cases and {sizes[0]:,} controls; {missing:,} are missing.")
     return facts

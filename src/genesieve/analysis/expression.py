@@ -142,9 +142,9 @@ def _fit(data: LogValues, design: Design, threads: int) -> tuple[LinearFit, floa
             )
             if np.isnan(correlation):
                 raise InputError(
-                    "Too few samples repeat within `block` to estimate their correlation: it takes at least two "
+                    "Too few samples repeat within `block` to estimate their correlation: it takes two "
                     "repeats and three residual degrees of freedom. For paired samples, list the subject "
-                    "under `covariates`; for a single repeat, leave one of the two out with `exclude_samples`."
+                    "under `covariates`; for a single repeat, leave one out with `exclude_samples`."
                 )
     fit = association.fit_linear(
         data.values,

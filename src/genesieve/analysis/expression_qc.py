@@ -143,9 +143,9 @@ def _crosstab(column: Variable, design: Design) -> dict[str, Any]:
 
 def _warnings(analysed: pd.DataFrame, names: Any, pairs: pd.DataFrame, facts: dict[str, Any]) -> list[str]:
     warnings = []
-    if analysed["outlier"].any():
+    if len(outliers := names[analysed["outlier"].to_numpy(bool)]):
         warnings.append(
-            f"Samples far from the others of their group: {examples(names[analysed['outlier'].to_numpy(bool)])}. "
+            f"Samples far from the others of their group: {examples(outliers)}. "
             "They are in the analysis; if they failed, leave them out with `exclude_samples`."
         )
     repeats = pairs[pairs["kind"] == _REPEAT]
@@ -156,17 +156,15 @@ def _warnings(analysed: pd.DataFrame, names: Any, pairs: pd.DataFrame, facts: di
             "column that marks them as `block`."
         )
     typical_spread = (analysed["q75"] - analysed["q25"]).median()
-    if (
-        analysed["median"].max() - analysed["median"].min() > typical_spread / 2
-        and facts["n_features"] >= 500
-    ):
+    low, high = analysed["median"].min(), analysed["median"].max()
+    if high - low > max(typical_spread / 2, 0.5) and facts["n_features"] >= 500:
         warnings.append(
-            f"The samples' medians range from {analysed['median'].min():.2f} to {analysed['median'].max():.2f}. "
+            f"The samples' medians range from {low:.2f} to {high:.2f}. "
             "If the data are not yet normalised, set `test: {normalize: quantile}`."
         )
     warnings += [
-        f"The column '{table['column']}' is unevenly spread over the groups (p = {table['p']:.1g}) and is not "
-        "in the model. If it is a batch or another cause of differences, add it to `covariates`."
+        f"The column '{table['column']}' is unevenly spread over the groups (p = {table['p']:.1g}) and is "
+        "not in the model. If it is a batch or another cause of differences, add it to `covariates`."
         for table in facts["crosstabs"]
         if table["p"] < 0.01 and not table["adjusted"]
     ]

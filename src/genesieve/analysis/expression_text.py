@@ -22,16 +22,16 @@ def describe_methods(design: Design, analysis: Analysis, facts: dict[str, Any], 
     if analysis.test.normalize == "quantile":
         sentences.append("The analysed samples were quantile normalised (Bolstad et al. 2003).")
     groups = ", ".join(
-        f"{size:,} {level}" for level, size in zip(design.levels, facts["group_sizes"], strict=True)
+        f"{level}: {size:,}" for level, size in zip(design.levels, facts["group_sizes"], strict=True)
     )
     sentences.append(
-        f"A linear model was fitted to each of {facts['n_tested']:,} features in {facts['n_samples']:,} samples"
+        f"Linear models were fitted to {facts['n_tested']:,} features in {facts['n_samples']:,} samples"
         + (f" ({groups})" if groups else "")
         + (f", adjusting for {', '.join(facts['covariates'])}." if facts["covariates"] else ".")
     )
     if design.blocks is not None:
         sentences.append(
-            f"Samples with the same {analysis.block} ({design.blocks.max() + 1:,} blocks) were modelled with a "
+            f"Samples with the same {analysis.block} ({design.blocks.max() + 1:,} blocks) were given a "
             f"consensus correlation of {facts['block_correlation']:.3f} (Smyth, Michaud and Scott 2005)."
         )
     prior_df = "infinite" if isinf(facts["prior_df"]) else f"{facts['prior_df']:.1f}"

@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from genesieve.arrays import Floats, Ints
+from genesieve.association.block_variances import Strata, fit_components
 from genesieve.association.least_squares import invert_grams, orthonormal_basis, take_slab
 from genesieve.association.order_statistics import trimmed_mean
 from genesieve.association.sample_blocks import SampleBlocks
-from genesieve.association.block_variances import Strata, fit_components
 from genesieve.parallel import blocks as cut
 from genesieve.parallel import thread_map
 

@@ -88,7 +88,7 @@ def fit_linear(
 
 
 def orthonormal_basis(design: ArrayLike, n: int) -> tuple[Floats, Floats]:
-    """A basis (n x k) of the design's columns, and the matrix that turns its coordinates into coefficients."""
+    """A basis (n x k) of the design, and the matrix that turns its coordinates into coefficients."""
     matrix = np.asarray(design, dtype=float)
     if matrix.ndim != 2 or len(matrix) != n or not np.isfinite(matrix).all():
         raise ValueError(f"The design must be a complete matrix with a row for each of the {n} samples.")

@@ -27,7 +27,8 @@ def expressed_genes(counts: Floats, design: ArrayLike) -> Bools:
     genes that differ between groups.
     """
     sizes = counts.sum(axis=0)
-    reaching = np.count_nonzero(counts >= MIN_COUNT * (sizes / np.median(sizes)), axis=1)
+    # Rounding decides a count of exactly MIN_COUNT in the median library; this order rounds as edgeR does.
+    reaching = np.count_nonzero(counts * (1e6 / sizes) >= MIN_COUNT / np.median(sizes) * 1e6, axis=1)
     return np.asarray((reaching >= samples_needed(design)) & (counts.sum(axis=1) >= MIN_TOTAL))
 
 

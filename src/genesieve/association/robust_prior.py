@@ -1,4 +1,4 @@
-"""A variance prior that outlying features neither distort nor hide behind (Phipson et al. 2016, AoAS 10:946)."""
+"""A variance prior that outlying features do not distort (Phipson et al. 2016, AoAS 10:946)."""
 
 import numpy as np
 from scipy import special

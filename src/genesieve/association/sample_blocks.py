@@ -31,6 +31,10 @@ class SampleBlocks:
 
         Where `observed` is false, `values` must be 0, and the sample does not count in its block.
         """
+        if not -1 / max(self.sizes.max() - 1, 1) < correlation < 1:
+            raise ValueError(
+                f"Blocks of {self.sizes.max()} samples cannot have a correlation of {correlation}."
+            )
         sizes = self.sizes if observed is None else np.maximum(self.sums(observed), 1)
         shrinkage = (1 - np.sqrt((1 - correlation) / (1 + (sizes - 1) * correlation))) / sizes
         whitened = values - (self.sums(values) * shrinkage).take(self.codes, axis=-1)

@@ -20,7 +20,7 @@ class VariancePrior:
 def fit_variance_prior(variance: Floats, df: Floats, *, trend: Floats | None = None) -> VariancePrior:
     """Match the moments of the log variances (m). Features with NaN or no `df` only receive the prior.
 
-    With `trend` (m), the prior variance is a natural cubic spline in it (Law et al. 2014, Genome Biol 15:R29).
+    With `trend` (m), the prior variance is a natural cubic spline in it (Law et al. 2014).
     """
     used = np.isfinite(variance) & (df > 0)
     m, count = len(variance), int(used.sum())
