@@ -57,13 +57,18 @@ class Survey:
     @cached_property
     def pairs(self) -> ClosePairs:
         """Duplicates and close relatives."""
-        return close_pairs(
-            self.pruned.matrix, whole_genome=self.n_chromosomes >= _WHOLE_GENOME, seed=self.seed
-        )
+        matrix, whole_genome = self.pruned.matrix, self.n_chromosomes >= _WHOLE_GENOME
+        if whole_genome and matrix.shape[1] < 2_000:  # long LD leaves too few for precise kinships
+            matrix = self.markers.matrix.subset(prune(self.markers.matrix, r2=0.7))
+        return close_pairs(matrix, whole_genome=whole_genome, seed=self.seed)
 
     @cached_property
     def _axes(self) -> Ints:
-        return np.flatnonzero(ancestry_components(self.pruned, self.components, seed=self.seed))
+        real = ancestry_components(self.pruned, self.components, seed=self.seed)
+        if not self._many_pairs:  # a lone pair of relatives makes a component too, but it is not ancestry
+            relatives = np.union1d(self.pairs.first, self.pairs.second)
+            real &= (self.components.vectors[relatives] ** 2).sum(axis=0) < 0.3
+        return np.flatnonzero(real)
 
     @cached_property
     def ancestry(self) -> Floats:

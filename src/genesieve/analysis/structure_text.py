@@ -37,7 +37,8 @@ def _warnings(found: dict[str, Any]) -> list[str]:
     if duplicates := found["pairs"].get("duplicate"):
         warnings.append(
             f"{duplicates:,} {'pair' if duplicates == 1 else 'pairs'} of samples look like duplicates or "
-            "identical twins (see pairs.parquet). Unless they are twins, drop one of each with exclude_samples."
+            "identical twins (see pairs.parquet). Unless they are twins, drop one of each with "
+            "exclude_samples."
         )
     if found["related"] and found["method"] != "mixed":
         warnings.append(
@@ -94,8 +95,8 @@ def _mixed_methods(found: dict[str, Any]) -> list[str]:
     methods = [f"Variants were tested in {model} with kinship from {found['n_markers']:,} variants{leaving}."]
     if found["solver"] == "iterative":
         methods.append(
-            "Variances were estimated by stochastic Lanczos REML (Border and Becker 2019), and the tests used "
-            "conjugate gradients with a calibrated variance ratio (Loh et al. 2015)."
+            "Variances were estimated by stochastic Lanczos REML (Border and Becker 2019), and the tests "
+            "used conjugate gradients with a calibrated variance ratio (Loh et al. 2015)."
         )
     else:
         family = ", with the squared kinship as a second random effect for family resemblance"

@@ -26,9 +26,9 @@ _CACHE_BYTES = 100_000_000
 class ExactModel(MixedModel):
     """Average-information REML (Gilmour et al. 1995, Biometrics 51:1440), and an exact variance per variant.
 
-    `kinship` replaces that of the markers; to leave out folds it must be theirs. `family` adds the squared kinship as
-    a second component. It is near 0 except between close relatives, and so takes up what they share beyond
-    additive effects: environment, dominance, epistasis. Time grows with the cube of the samples.
+    `kinship` replaces that of the markers; to leave out folds it must be theirs. `family` adds the squared
+    kinship as a second component. It is near 0 except between close relatives, and so takes up what they
+    share beyond additive effects: environment, dominance, epistasis. Time grows with the cube of the samples.
     """
 
     def __init__(

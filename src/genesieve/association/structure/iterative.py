@@ -22,7 +22,7 @@ from genesieve.parallel import blocks
 
 _PROBES = 7  # they add a seventh to the variance of the estimate
 _SHARES = np.linspace(0, 0.95, 1901)
-_TOLERANCE = 2e-3
+_TOLERANCE = 3e-3
 _FORM_TOLERANCE = 2e-2  # a quadratic form errs by the square of the residual
 _CALIBRATION_BATCH = 16
 _MOST_CALIBRATION = 96
@@ -96,25 +96,33 @@ class IterativeModel(MixedModel):
         """The weighted kinship, within the space that the covariates leave."""
         return _project(self.markers.times(vectors * roots[:, None], shares) * roots[:, None], basis)
 
-    def _solve(self, columns: Floats, folds: Ints, tolerance: float) -> Floats:
-        """The projected inverse covariance times each column, with that column's fold left out."""
+    def _solve(self, columns: Floats, folds: Ints, tolerance: float, guess: Floats | None = None) -> Floats:
+        """The projected inverse covariance times each column, with that column's fold left out.
+
+        One column, and one `guess` at the answer, may stand for all folds.
+        """
         residual, additive, _ = self.fit.variances
+        roots = self._roots[:, None]
         kept = (self.folds[:, None] != folds) | (folds < 0)
         shares = kept / kept.sum(axis=0)
 
         def covariance(vectors: Floats, active: Ints) -> Floats:
-            product = self._times(vectors, self._basis, self._roots, shares[:, active])
-            return np.asarray(residual * vectors + additive * product)
+            product = self._times(vectors, self._basis, self._roots, shares[:, active]) if additive else 0.0
+            return np.broadcast_to(residual * vectors + additive * product, (len(vectors), len(active)))
 
-        targets = _project(columns * self._roots[:, None], self._basis)
-        solved = conjugate_gradients(covariance, targets, tolerance) if additive else targets / residual
-        return np.asarray(solved * self._roots[:, None])
+        targets = _project(columns * roots, self._basis)
+        goals = tolerance * np.linalg.norm(targets, axis=0)
+        if guess is None:
+            return conjugate_gradients(covariance, targets, goals) * roots
+        left = targets - covariance(guess / roots, np.arange(len(folds)))
+        return guess + conjugate_gradients(covariance, left, goals) * roots
 
     def _leave_each_out(self) -> Floats:
         """Samples x folds of residuals, and last the whole genome's."""
-        folds = np.arange(self.folds.max() + 1)
-        solved = self._solve(np.tile(self.fit.working[:, None], len(folds)), folds, _TOLERANCE)
-        return np.column_stack([solved, self.fit.residual])
+        folds, whole = np.arange(self.folds.max() + 1), self.fit.residual[:, None]
+        if not len(folds):
+            return whole
+        return np.hstack([self._solve(self.fit.working[:, None], folds, _TOLERANCE, whole), whole])
 
     def _calibrate(self) -> float:
         """The variance ratio, from batches of random markers until it is known to half a per cent."""
@@ -169,7 +177,7 @@ def _project(vectors: Floats, basis: Floats) -> Floats:
 def _deviance(
     spectrum: Spectrum, ratios: Floats, df: int, size: float, binary: bool
 ) -> tuple[Floats, Floats]:
-    """Minus twice the restricted log-likelihood at each additive to residual ratio, and its quadratic form."""
+    """Minus twice the restricted log-likelihood at each ratio of the variances, and its quadratic form."""
     scaled = 1 + ratios[:, None, None] * spectrum.nodes
     forms = size * (spectrum.masses[0] / scaled[:, 0]).sum(axis=1)
     log_determinant = df * (spectrum.masses[1:] * np.log(scaled[:, 1:])).sum(axis=2).mean(axis=1)

@@ -14,18 +14,15 @@ def _dots(left: Floats, right: Floats) -> Floats:
     return np.asarray(np.einsum("ij,ij->j", left, right))
 
 
-def conjugate_gradients(
-    operator: Callable[[Floats, Ints], Floats], targets: Floats, tolerance: float
-) -> Floats:
-    """Solve a positive definite system for each column of `targets`, to a relative residual of `tolerance`.
+def conjugate_gradients(operator: Callable[[Floats, Ints], Floats], targets: Floats, goals: Floats) -> Floats:
+    """Solve a positive definite system for each column of `targets`, to a residual norm within `goals`.
 
     `operator` gets the unfinished columns and their positions, so each may have its own matrix.
     """
     solution, residual, direction = np.zeros_like(targets), targets.copy(), targets.copy()
     sizes = _dots(residual, residual)
-    goals = tolerance**2 * sizes
     for _ in range(_MOST_STEPS):
-        active = np.flatnonzero(sizes > goals)
+        active = np.flatnonzero(sizes > goals**2)
         if not len(active):
             return solution
         moving = direction[:, active]

@@ -198,7 +198,7 @@ class Correction:
 
     @cached_property
     def whitening(self) -> Floats | None:
-        """Samples x samples, with determinant 1; its cross-product is a multiple of the inverse covariance."""
+        """Samples x samples, of determinant 1; its cross-product is a multiple of the inverse covariance."""
         return None if self.model.trait.binary else self.model.whitening(self.fit)
 
     @cached_property

@@ -12,9 +12,9 @@ from genesieve.parallel import blocks, thread_map
 # Lower limits of the kinship coefficient. KING's limit for duplicates, 0.354, takes in inbred siblings.
 DEGREES = {"duplicate": 0.43, "first degree": 2**-2.5, "second degree": 2**-3.5}
 
-_WORDS = 64  # of 64 variants each
+_WORDS = 128  # of 64 variants each
 _SCREEN_WORDS = 16
-_SCREEN_MARGIN = 0.035  # two standard errors of the screen
+_SCREEN_MARGIN = 0.035  # the screen has a standard error near 0.02
 _PARTNERS = 50
 _ROWS = 256
 _NOISE_PAIRS = 2_000
@@ -43,7 +43,7 @@ class ClosePairs:
 def close_pairs(matrix: GenotypeMatrix, *, whole_genome: bool = True, seed: int = 1) -> ClosePairs:
     """Find relatives of the second degree or closer, from LD-pruned variants in genome order.
 
-    All pairs are screened on 1,024 variants with bit operations, and those that pass are measured on 4,096,
+    All pairs are screened on 1,024 variants with bit operations, and those that pass are measured on 8,192,
     the most common ones. The estimate needs no allele frequencies, so ancestry does not inflate it. With
     few variants, or less than a `whole_genome`, the threshold rises until chance would not reach it.
     Dosages are rounded.

@@ -1,0 +1,142 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from genesieve.analysis import structure as module
+from genesieve.analysis.structure import Structure, fit_structure
+from genesieve.config import parse_config
+from genesieve.errors import InputError
+from genesieve.genotypes import GenotypeMatrix
+
+CONFIG = {"genotypes": "mouse.bed", "samples": "phenotypes.tsv", "analyses": {"trait": {"variable": "CD8"}}}
+MOUSE = Path(__file__).parents[2] / "examples" / "mouse"
+
+
+def fit(matrix, features, response=None, *, covariates=(), binary=False, threads=1, **test):
+    config, n_samples = parse_config(CONFIG | {"test": test}, MOUSE), matrix.shape[0]
+    response = np.random.default_rng(9).normal(size=n_samples) if response is None else response
+    design = np.column_stack([np.ones(n_samples), *covariates])
+    arguments = matrix.genotypes, matrix.rows, features, response, design, binary
+    return fit_structure(*arguments, config.analysis("trait"), config, threads=threads)
+
+
+def statistics(structure, matrix, features):
+    folds, found = structure.folds(features), np.empty(len(features))
+    for fold in np.unique(folds):
+        found[folds == fold] = structure.mixed.scan(matrix.subset(folds == fold), fold).statistic
+    return found
+
+
+@pytest.mark.parametrize(
+    ("recipe", "method", "n_pcs"), [({}, "none", 0), ({"fst": 0.05}, "pcs", 1), ({"siblings": 2}, "mixed", 0)]
+)
+def test_auto__picks_the_simplest_safe_model_and_says_why(draw, cohort, recipe, method, n_pcs):
+    made = cohort(draw(300, 2000, **recipe))
+    found = fit(made.matrix, made.features)
+    assert (found.method, found.covariates.shape[1], found.pcs.shape[1]) == (method, n_pcs, 10)
+    assert "because" in found.facts["notes"][0]
+    assert found.facts["warnings"] == []
+
+
+def test_auto__adds_no_component_that_the_covariates_hold(draw, cohort):
+    made = cohort(draw(300, 2000, fst=0.05))
+    own = fit(made.matrix, made.features).pcs
+    assert fit(made.matrix, made.features, covariates=own.T).covariates.shape == (300, 0)
+    assert fit(made.matrix, made.features, covariates=own.T[:4], structure="pcs").covariates.shape == (300, 6)
+
+
+def test_auto__falls_back_on_the_mixed_model_if_no_components_are_allowed(draw, cohort):
+    made = cohort(draw(300, 2000, fst=0.05))
+    found = fit(made.matrix, made.features, pcs=0)
+    assert (found.method, found.pcs.shape) == ("mixed", (300, 0))
+
+
+def test_auto__warns_of_a_duplicate_without_changing_the_model(draw, cohort):
+    calls = draw(300, 2000)
+    calls[:, 20] = calls[:, 10]
+    made = cohort(calls)
+    found = fit(made.matrix, made.features)
+    assert found.pairs.to_numpy().tolist() == [[10, 20, 0.5, "duplicate"]]
+    assert "duplicates" in found.facts["warnings"][0]
+    assert found.method == "none"
+
+
+def test_pcs__warn_of_relatives(draw, cohort):
+    made = cohort(draw(300, 2000, siblings=2))
+    assert "related" in fit(made.matrix, made.features, structure="pcs").facts["warnings"][0]
+
+
+@pytest.mark.parametrize("shape", [(8, 500), (200, 10), (200, 1)])
+def test_tiny_inputs__are_left_uncorrected_with_a_warning_or_refused(draw, cohort, shape):
+    made = cohort(draw(*shape), chromosomes=1)
+    found = fit(made.matrix, made.features)
+    assert found.method == "none"
+    assert "too few" in found.facts["warnings"][0]
+    with pytest.raises(InputError, match="too few"):
+        fit(made.matrix, made.features, structure="mixed")
+
+
+def test_auto__does_not_take_one_region_for_structure(example):
+    genotypes, features, _ = example("europe", "eur")
+    region = features.assign(chrom=np.where(features.index < 600, "17", "X"))[:600]
+    found = fit(GenotypeMatrix(genotypes, np.arange(379)), region)
+    assert found.method == "none"
+    assert "single region" in found.facts["warnings"][0]
+
+
+def test_mixed__cuts_one_chromosome_into_stretches_and_says_so(draw, cohort):
+    made = cohort(draw(300, 2000, siblings=2), chromosomes=1)
+    found = fit(made.matrix, made.features)
+    assert set(found.folds(made.features)) == set(range(8))
+    assert any("only one chromosome" in note for note in found.facts["notes"])
+
+
+def test_mixed__keeps_a_pedigree_s_only_chromosome_in_the_kinship(example):
+    genotypes, features, sheet = example("mouse", "mouse")
+    rows = np.flatnonzero(sheet["CD8"].notna())[:600]
+    first = features[features["chrom"] == "1"]
+    found = fit(GenotypeMatrix(genotypes, rows), first, sheet["CD8"].to_numpy()[rows])
+    assert set(found.folds(first)) == {-1}
+    assert any("stay in" in note for note in found.facts["notes"])
+
+
+def test_mixed__leaves_the_sex_chromosomes_out_of_the_kinship(draw, cohort):
+    made = cohort(draw(200, 1000, siblings=2))
+    made.features.loc[900:, "chrom"] = "X"
+    found = fit(made.matrix, made.features)
+    assert found.mixed.markers.matrix.variants.max() == 899
+    assert np.isfinite(statistics(found, made.matrix, made.features)).all()
+
+
+@pytest.mark.parametrize("exact_samples", [3000, 0])
+def test_mixed__gives_the_same_bits_when_restored_and_on_more_threads(
+    draw, cohort, monkeypatch, exact_samples
+):
+    monkeypatch.setattr(module, "EXACT_SAMPLES", exact_samples)
+    made = cohort(draw(200, 5000, siblings=4), chromosomes=5)
+    response = made.standardised[:, ::50].sum(axis=1) / 10 + np.random.default_rng(0).normal(size=200)
+    found, other = (fit(made.matrix, made.features, response, threads=threads) for threads in (1, 3))
+    facts = json.loads(json.dumps(other.facts))
+    restored = Structure.restore(other.arrays(), facts, made.matrix.genotypes, made.matrix.rows, threads=2)
+    expected = statistics(found, made.matrix, made.features)
+    np.testing.assert_array_equal(statistics(restored, made.matrix, made.features), expected)
+
+
+def test_auto__is_calibrated_on_mice_with_a_family_effect(example):
+    genotypes, features, sheet = example("mouse", "mouse")
+    rng, rows = np.random.default_rng(0), np.arange(0, 1940, 3)
+    matrix, family = GenotypeMatrix(genotypes, rows), sheet["FID"].factorize()[0][rows]
+    common = np.abs(matrix.means - 1) < 0.9
+    null = common & (features["chrom"].astype(int) % 2 == 0)
+
+    def trait():
+        polygenic = matrix.matmul(rng.normal(size=len(features)) * (common & ~null).to_numpy())
+        parts = polygenic, rng.normal(size=family.max() + 1)[family], rng.normal(size=len(rows))
+        return sum(share**0.5 * part / part.std() for share, part in zip((0.4, 0.2, 0.4), parts, strict=True))
+
+    found, tested = fit(matrix, features, trait()), matrix.subset(null.to_numpy())
+    refits = (found.refit(trait(), np.ones((len(rows), 1)), False) for _ in range(6))
+    squares = np.square([statistics(refit, tested, features[null]) for refit in refits])
+    assert 0.85 < np.median(squares) / 0.4549 < 1.15
