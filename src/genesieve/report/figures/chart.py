@@ -1,0 +1,215 @@
+"""One pair of axes with a fixed layout, drawn once to the SVG that is both saved and shown.
+
+Lengths are in points. Margins and limits are fixed beforehand, because measuring text to lay a figure out
+costs more than drawing it.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+from matplotlib.backends.backend_svg import FigureCanvasSVG
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.transforms import IdentityTransform
+from numpy.typing import ArrayLike
+
+from genesieve.arrays import Bools, Floats, Ints
+from genesieve.parallel import blocks
+
+HALF, WIDE = 350, 720
+INK, MUTED, GREY, PALE = "#1f2933", "#52606d", "#aab4be", "#e4e8ec"
+BLUE, RED = "#1b6ca8", "#d1492e"
+# Okabe and Ito's colours, which stay apart for colour-blind readers.
+PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000", "#b8a800")
+SIGNIFICANCE = "\N{MINUS SIGN}log₁₀ p"
+LETTER = 4.9  # the width of an average character of small text
+SMALL = 7.5
+MOST_NAMED = 4000  # dots of one colour that answer to the pointer; the highest are kept
+
+Limits = tuple[float, float]
+Namer = Callable[[Ints], Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Plot:
+    """A finished figure. ``hover`` holds x, y (from the top left) and the name of each dot."""
+
+    name: str
+    title: str
+    caption: str
+    width: int
+    height: int
+    svg: bytes
+    hover: list[tuple[float, float, str]]
+
+
+def shorten(text: object, length: int = 22) -> str:
+    """Users' text made fit for a label. XML has no way to hold a control character."""
+    printable = "".join(letter if letter.isprintable() else " " for letter in str(text))
+    return printable if len(printable) <= length else f"{printable[: length - 1]}…"
+
+
+def span(*values: ArrayLike, margin: float = 0.05) -> Limits:
+    """Limits that hold all the finite values, with room to spare."""
+    arrays = [np.asarray(array, dtype=float) for array in values]
+    low = min(array.min(initial=np.inf, where=np.isfinite(array)) for array in arrays)
+    high = max(array.max(initial=-np.inf, where=np.isfinite(array)) for array in arrays)
+    if low > high:
+        return 0.0, 1.0
+    room = (high - low) * margin or max(abs(high) * 0.05, 0.5)
+    return float(low - room), float(high + room)
+
+
+class Chart:
+    """Draw on ``axes``, or with the methods here, then `finish`."""
+
+    def __init__(
+        self,
+        xlim: Limits,
+        ylim: Limits,
+        xlabel: str = "",
+        ylabel: str = "",
+        *,
+        width: int = HALF,
+        height: int = 250,
+        left: float = 56,
+        right: float = 12,
+        top: float = 22,
+        bottom: float = 36,
+    ) -> None:
+        self.width, self.height = width, height
+        self.figure = Figure((width / 72, height / 72), dpi=72)
+        box = (left / width, bottom / height, 1 - (left + right) / width, 1 - (top + bottom) / height)
+        self.axes = self.figure.add_axes(box, xlim=xlim, ylim=ylim)
+        self.axes.locator_params(nbins=5, steps=[1, 2, 5, 10])
+        # Placed by hand, these spare matplotlib a measurement of every tick.
+        self.axes.set_title("", y=1)
+        self.axes.xaxis.set_label_coords(0.5, 0)
+        self.axes.yaxis.set_label_coords(0, 0.5)
+        frame = self.axes.bbox
+        self.text((frame.x0 + frame.x1) / 2, 9, xlabel, ha="center", size=8.5)
+        self.text(9, (frame.y0 + frame.y1) / 2, ylabel, ha="center", size=8.5, rotation=90)
+        self._hover: list[tuple[float, float, str]] = []
+
+    def place(self, x: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
+        """Data coordinates as points from the bottom left."""
+        (x_scale, _, x_shift), (_, y_scale, y_shift), _ = self.axes.transData.get_matrix()
+        return np.asarray(x) * x_scale + x_shift, np.asarray(y) * y_scale + y_shift
+
+    def text(self, x: float, y: float, text: str, **style: Any) -> None:
+        """Text at a position in points."""
+        style = {"va": "center", "size": SMALL, "rotation_mode": "anchor"} | style
+        self.figure.text(x / self.width, y / self.height, shorten(text, 120), **style)
+
+    def dots(
+        self,
+        x: Floats,
+        y: Floats,
+        color: str,
+        *,
+        where: Bools | None = None,
+        size: float = 3.2,
+        names: Namer | None = None,
+    ) -> None:
+        """Scatter the finite points, leaving out any that a neighbour would hide.
+
+        ``names`` turns positions in ``x`` into what the page shows under the pointer.
+        """
+        kept = self._thinned(x, y, where, cell=size * 0.55)
+        across, up = (np.round(values, 1) for values in self.place(x[kept], y[kept]))
+        # One path of round-ended strokes takes a fifth of the time and half of the bytes of markers.
+        gap = np.full(len(kept), np.nan)
+        strokes = np.column_stack([across, across + 0.01, gap]).ravel(), np.repeat(up, 3)
+        line = Line2D(*strokes, color=color, linewidth=size, solid_capstyle="round")
+        line.set_transform(IdentityTransform())
+        self.figure.add_artist(line)
+        if names:
+            highest = np.argsort(-up, kind="stable")[:MOST_NAMED]
+            down = np.round(self.height - up[highest], 1)
+            self._hover += zip(across[highest].tolist(), down.tolist(), names(kept[highest]), strict=True)
+
+    def _thinned(self, x: Floats, y: Floats, where: Bools | None, cell: float) -> Ints:
+        """One point for each occupied cell of a fine grid."""
+        rows = int(self.height / cell) + 1
+        owners = np.full((int(self.width / cell) + 1) * rows, -1)
+        for block in blocks(len(x), 1 << 16):
+            across, up = self.place(x[block], y[block])
+            shown = (across >= 0) & (across < self.width) & (up >= 0) & (up < self.height)
+            index = np.flatnonzero(shown if where is None else shown & where[block])
+            cells = (across[index] / cell).astype(np.int64) * rows + (up[index] / cell).astype(np.int64)
+            np.maximum.at(owners, cells, index + block.start)
+        return owners[owners >= 0]
+
+    def label(self, x: Floats, y: Floats, texts: Sequence[str]) -> None:
+        """Name points, most important first. A name that finds no free place beside its point is left out."""
+        frame = self.axes.bbox
+        points = list(zip(*self.place(x, y), strict=True))
+        taken = [(across, up, 1.5, 1.5) for across, up in points]  # centres, half widths and half heights
+        for (across, up), text in zip(points, map(shorten, texts), strict=True):
+            half = len(text) * LETTER / 2
+            for dx, dy in ((0, 8), (half + 4, 0), (-half - 4, 0), (half, 8), (-half, 8)):
+                a, b = across + dx, up + dy
+                inside = frame.x0 < a - half and a + half < self.width and b < frame.y1 + 4
+                if inside and all(abs(a - c) > half + w or abs(b - d) > 4.5 + h for c, d, w, h in taken):
+                    self.text(a, b, text, ha="center")
+                    taken.append((a, b, half, 4.5))
+                    break
+
+    def key(self, colors: Mapping[str, str], *, title: str = "") -> None:
+        """A legend in rows above the axes, for which `key_height` gives the room."""
+        start = self.axes.bbox.x0
+        if title:
+            self.text(start, self.height - 9, title, color=MUTED)
+        for (text, color), (x, row) in zip(
+            colors.items(), _key_layout(colors, title, self.width - start), strict=True
+        ):
+            y = self.height - 9 - 11 * row
+            dot = Line2D([start + x + 3], [y], marker="o", markersize=5, markeredgewidth=0, color=color)
+            dot.set_transform(IdentityTransform())
+            self.figure.add_artist(dot)
+            self.text(start + x + 9, y, shorten(text, 34))
+
+    def bars(self, heights: ArrayLike, edges: ArrayLike, color: str = GREY) -> None:
+        """A histogram, as one shape."""
+        self.axes.fill(np.repeat(edges, 2), np.r_[0, np.repeat(heights, 2), 0], color=color, linewidth=0)
+
+    def guide(self, x: ArrayLike, y: ArrayLike, color: str = MUTED) -> None:
+        """A dashed line to compare the data with."""
+        self.axes.plot(x, y, color=color, linewidth=0.8, dashes=(4, 3))
+
+    def finish(self, name: str, title: str, caption: str) -> Plot:
+        file = BytesIO()
+        FigureCanvasSVG(self.figure).print_svg(file, metadata={"Date": None, "Creator": None})
+        return Plot(name, title, caption, self.width, self.height, file.getvalue(), self._hover)
+
+
+def key_height(colors: Mapping[str, str], title: str = "", room: float = HALF - 56) -> float:
+    """The top margin that holds this legend."""
+    return 22 + 11 * max((row for _, row in _key_layout(colors, title, room)), default=0)
+
+
+def _key_layout(colors: Mapping[str, str], title: str, room: float) -> list[tuple[float, int]]:
+    x, row, places = len(title) * LETTER + 4 * bool(title), 0, []
+    for text in colors:
+        width = 14 + len(shorten(text, 34)) * LETTER * 0.95
+        if x and x + width > room:
+            x, row = 0, row + 1
+        places.append((x, row))
+        x += width
+    return places
+
+
+def ranking(labels: Sequence[str], xlim: Limits, xlabel: str, *, width: int = HALF) -> Chart:
+    """A chart with one labelled row per item, at y = 0, 1, ... from the top."""
+    labels = [shorten(label, 36) for label in labels]
+    left = 12 + max(map(len, labels)) * LETTER * 0.95
+    height = max(250, 58 + 12 * len(labels))
+    rows = max(len(labels), 6)
+    chart = Chart(xlim, (rows - 0.4, -0.6), xlabel, width=width, height=height, left=left, right=22)
+    chart.axes.set_yticks([])
+    for label, y in zip(labels, chart.place(0, np.arange(len(labels)))[1], strict=True):
+        chart.text(left - 5, y, label, ha="right")
+    return chart

@@ -1,0 +1,157 @@
+"""Figures of all the tests at once: whether there is signal, and how much the choice of rule matters."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.special import betaincinv
+
+from genesieve.report.figures.chart import (
+    BLUE,
+    GREY,
+    INK,
+    PALE,
+    PALETTE,
+    RED,
+    SIGNIFICANCE,
+    Chart,
+    Plot,
+    key_height,
+    ranking,
+    span,
+)
+from genesieve.report.findings import Findings
+from genesieve.tables import CALIBRATION, MIXTURE
+
+P_BINS = 40
+NAMED_IN_QQ = 2000
+
+
+def p_histogram(findings: Findings) -> Iterator[Plot]:
+    tested = findings.ascending
+    edges = np.linspace(0, 1, P_BINS + 1)
+    at_most = len(tested) - np.searchsorted(tested, -np.log10(edges[1:-1]))
+    counts = np.diff(at_most, prepend=0, append=len(tested))
+    expected = _total_tests(findings) / P_BINS
+    chart = Chart((0, 1), (0, 1.08 * max(counts.max(), expected, 1)), "p-value", "Tests")
+    chart.bars(counts, edges)
+    chart.guide([0, 1], [expected, expected], INK)
+    yield chart.finish(
+        "p-values",
+        "P-values",
+        "With no effects the bars would follow the dashed line. Real effects add a peak at the left. "
+        "A hump or a rise to the right suggests a missing covariate or a model that does not fit.",
+    )
+
+
+def qq(findings: Findings) -> Iterator[Plot]:
+    observed, total = findings.ascending[::-1], _total_tests(findings)
+    if not len(observed):
+        return
+    strongest = findings.strongest(NAMED_IN_QQ)
+    ranks = np.union1d(np.arange(len(strongest)) + 1, np.geomspace(1, len(observed), 2000).round()).astype(
+        int
+    )
+    x, y = -np.log10(ranks / (total + 1)), observed[ranks - 1]
+    chart = Chart(
+        (0, 1.04 * x[0]),
+        (0, 1.05 * max(y[0], x[0] + 1.7)),
+        f"Expected {SIGNIFICANCE}",
+        f"Observed {SIGNIFICANCE}",
+    )
+    grid = np.geomspace(1, total, 40)
+    band = [-np.log10(betaincinv(grid, total + 1 - grid, tail)) for tail in (0.025, 0.975)]
+    chart.axes.fill_between(-np.log10(grid / (total + 1)), *band, color=PALE, linewidth=0)
+    chart.guide([0, x[0]], [0, x[0]])
+    named = ranks <= len(strongest)
+    chart.dots(x, y, BLUE, where=~named)
+    chart.dots(x, y, BLUE, where=named, names=lambda index: findings.names(strongest[index]))
+    caption = (
+        "The band holds 95% of each ranked p-value when the tests are independent and no effect is real."
+    )
+    if inflation := findings.summary["steps"]["test"].get("lambda"):
+        chart.text(60, chart.height - 30, f"λ = {inflation:.3f}", size=9.5)
+        caption += (
+            " λ is the median χ² over its expected value; confounding and many small effects both raise it."
+        )
+    yield chart.finish("qq", "Quantiles", caption)
+
+
+def mixture(findings: Findings) -> Iterator[Plot]:
+    density = findings.facts(MIXTURE).get("density")
+    if not density:
+        return
+    z, grid = findings.values("z"), np.array(density["z"])
+    counts, edges = np.histogram(z, 70, (grid[0], grid[-1]))
+    heights = counts / len(findings.ascending) / np.diff(edges)
+    fits = {null: density[null] for null in ("theoretical", "empirical") if density.get(null)}
+    colors = {
+        f"{null} N({fit['mean']:.2g}, {fit['sd']:.3g}²), π₀ {fit['pi0']:.3g}": color
+        for (null, fit), color in zip(fits.items(), PALETTE, strict=False)
+    }
+    highest = span(heights, *(fit["mixture"] for fit in fits.values()))[1]
+    chart = Chart(
+        (grid[0], grid[-1]), (0, highest), "z" if grid[0] < 0 else "|z|", "Density", top=key_height(colors)
+    )
+    chart.bars(heights, edges, PALE)
+    for fit, color in zip(fits.values(), PALETTE, strict=False):
+        chart.axes.plot(grid, fit["mixture"], color=color)
+        chart.guide(grid, fit["null"], color)
+    chart.key(colors)
+    used = "empirical" if findings.analysis.mixture.empirical_null and "empirical" in fits else "theoretical"
+    caption = (
+        "Solid lines are the fitted mixtures and dashed lines their null parts, which hold the share π₀. "
+        f"Local false discovery rates use the {used} null."
+    )
+    if "empirical" not in fits:
+        caption += " An empirical null could not be fitted."
+    if beyond := len(findings.ascending) - counts.sum():
+        caption += f" Tests beyond the axis: {beyond:,}."
+    yield chart.finish("mixture", "Mixture under both nulls", caption)
+
+
+def rules(findings: Findings) -> Iterator[Plot]:
+    compared = sorted(findings.summary["steps"]["decide"]["rules"], key=lambda rule: rule["n_discoveries"])
+    counts = [rule["n_discoveries"] for rule in compared]
+    chart = ranking([rule["rule_label"] for rule in compared], (0, max(*counts, 4) * 1.12), "Discoveries")
+    chart.axes.locator_params("x", nbins=4, integer=True)
+    colors = [BLUE if rule["rule"] == findings.summary["rule"] else GREY for rule in compared]
+    chart.axes.barh(range(len(counts)), counts, 0.62, color=colors)
+    for count, x, y in zip(counts, *chart.place(counts, range(len(counts))), strict=True):
+        chart.text(x + 4, y, f"{count:,}")
+    yield chart.finish(
+        "rules",
+        "Rules side by side",
+        "The rule in blue made this report's discoveries. The rules promise different things, as the table "
+        "below says: choosing one after seeing these counts voids its promise.",
+    )
+
+
+def calibration(findings: Findings) -> Iterator[Plot]:
+    if not findings.calibrated:
+        return
+    scores = findings.read(CALIBRATION)
+    rows = np.arange(len(scores), dtype=float)
+    holds = scores["holds"].fillna(True).to_numpy(dtype=bool)
+    for measure, label, caption in (
+        ("error", "Realised error", "Each rule's own error rate. The dashed marks are the levels promised."),
+        ("power", "Power", "The share of the planted effects that each rule found."),
+    ):
+        mean, reach = scores[measure].to_numpy(), 2 * scores[f"{measure}_se"].to_numpy()
+        if np.isnan(mean).all():
+            continue
+        highest = span(mean + reach, scores["level"], [0])[1] if measure == "error" else 1
+        chart = ranking(scores["rule"].tolist(), (0, highest), label)
+        chart.axes.hlines(rows, mean - reach, mean + reach, color=np.where(holds, BLUE, RED).tolist())
+        if measure == "error":
+            chart.axes.vlines(
+                scores["level"], rows - 0.5, rows + 0.5, color=INK, linewidth=0.8, linestyle="--"
+            )
+        chart.dots(mean, rows, BLUE, where=holds, size=6)
+        chart.dots(mean, rows, RED, where=~holds, size=6)
+        chart.key({"holds its level": BLUE, "does not": RED})
+        yield chart.finish(f"calibration-{measure}", label, f"{caption} Bars reach two standard errors.")
+
+
+def _total_tests(findings: Findings) -> int:
+    """More than the rows, if the input held only the top hits."""
+    return int(findings.summary["steps"]["test"].get("total_tests") or len(findings.ascending))

@@ -1,0 +1,213 @@
+"""Figures of genes: their effects, variances, profiles and values."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from matplotlib.collections import LineCollection
+
+from genesieve.analysis.design import build_design
+from genesieve.analysis.expression import normalised
+from genesieve.arrays import Floats, Ints
+from genesieve.report.figures.chart import (
+    BLUE,
+    GREY,
+    INK,
+    LETTER,
+    MUTED,
+    RED,
+    SIGNIFICANCE,
+    WIDE,
+    Chart,
+    Plot,
+    key_height,
+    shorten,
+    span,
+)
+from genesieve.report.figures.samples import grouping
+from genesieve.report.findings import Findings
+from genesieve.report.patterns import count_patterns, step_columns
+
+LABELLED = 10
+HEAT_MAP_ROWS = 30
+HEAT_MAP_RANGE = 2.5
+PATTERNS = 6
+LINES_PER_PATTERN = 60
+
+
+def volcano(findings: Findings) -> Iterator[Plot]:
+    if "pos" in findings.columns or np.isnan(effect := findings.values("effect")).all():
+        return
+    y = findings.significance
+    reach = span(np.abs(effect), [0])[1]
+    chart = Chart((-reach, reach), (0, span(y, [0, 2])[1] * 1.03), findings.effect_label, SIGNIFICANCE)
+    _draw_calls(chart, findings, effect, y, effect)
+    top = findings.discoveries[:LABELLED]
+    chart.label(effect[top], y[top], findings.short_names(top))
+    yield chart.finish("volcano", "Volcano plot", f"Effects are {findings.summary['comparison']}.")
+
+
+def mean_difference(findings: Findings) -> Iterator[Plot]:
+    """Effect against mean expression; for an F test, which has no one effect, significance instead."""
+    if "mean_expression" not in findings.columns:
+        return
+    mean, effect = findings.values("mean_expression"), findings.values("effect")
+    signed = not np.isnan(effect).all()
+    y, label = (effect, findings.effect_label) if signed else (findings.significance, SIGNIFICANCE)
+    chart = Chart(
+        span(mean[~np.isnan(y)]), span(y, [0]), "Mean expression", label, width=350 if signed else WIDE
+    )
+    _draw_calls(chart, findings, mean, y, effect)
+    if not signed:
+        top = findings.discoveries[: 2 * LABELLED]
+        chart.label(mean[top], y[top], findings.short_names(top))
+    yield chart.finish(
+        "mean-difference" if signed else "mean-significance",
+        "Effect by expression" if signed else "Significance by expression",
+        "Discoveries that crowd at the lowest expression deserve a second look.",
+    )
+
+
+def _draw_calls(chart: Chart, findings: Findings, x: Floats, y: Floats, effect: Floats) -> None:
+    found = findings.is_discovery
+    chart.dots(x, y, GREY, where=~found, size=2.8, names=findings.names)
+    key = {}
+    for label, color, where in (
+        ("down", BLUE, found & (effect < 0)),
+        ("up", RED, found & (effect > 0)),
+        ("discovered", RED, found & np.isnan(effect)),
+    ):
+        if where.any():
+            chart.dots(x, y, color, where=where, names=findings.names)
+            key[f"{where.sum():,} {label}"] = color
+    chart.key(key | {"not discovered": GREY})
+
+
+def mean_variance(findings: Findings) -> Iterator[Plot]:
+    if not {"mean_expression", "residual_sd", "prior_sd"} <= set(findings.columns):
+        return
+    mean = findings.values("mean_expression")
+    spread, prior = np.sqrt(findings.values("residual_sd")), np.sqrt(findings.values("prior_sd"))
+    order = np.flatnonzero(~np.isnan(mean + prior))
+    order = order[np.argsort(mean[order])]
+    chart = Chart(span(mean[order]), span(spread, prior), "Mean expression", "√ residual standard deviation")
+    chart.dots(mean, spread, GREY, size=2.8, names=findings.names)
+    along = order[np.linspace(0, len(order) - 1, 200).astype(int)]
+    chart.axes.plot(mean[along], prior[along], color=RED)
+    chart.key({"prior": RED})
+    caption = "Each gene's variance is shrunk towards the prior."
+    if not findings.analysis.test.trend and findings.config.kind == "expression":
+        caption += " If the cloud slopes or bends, set test.trend."
+    yield chart.finish("mean-variance", "Mean and variance", caption)
+
+
+def profiles(findings: Findings) -> Iterator[Plot]:
+    """The commonest patterns side by side on one pair of axes, which costs a sixth of six pairs."""
+    if not findings.analysis.ordered:
+        return
+    patterns = count_patterns(findings)
+    guaranteed = any(pattern.rows.size for pattern in patterns)
+    panels = [(p.label, rows) for p in patterns if (rows := p.rows if guaranteed else p.rows_eb).size][
+        :PATTERNS
+    ]
+    if not panels:
+        return
+    levels = findings.summary["steps"]["test"]["levels"]
+    heights = np.cumsum(np.pad(step_columns(findings, "effect"), ((0, 0), (1, 0))), axis=1)
+    drawn = [
+        rows[np.argsort(-findings.significance[rows], kind="stable")[:LINES_PER_PATTERN]]
+        for _, rows in panels
+    ]
+    xlim, ylim = (-0.5, len(panels) * len(levels) - 0.5), span(heights[np.concatenate(drawn)])
+    label = f"Change from {shorten(levels[0])}"
+    chart = Chart(xlim, ylim, "", label, width=WIDE, top=30, bottom=22 + min(max(map(len, levels)), 10) * 3)
+    chart.axes.set_xticks([])
+    chart.guide(xlim, [0, 0], GREY)
+    for panel, ((title, rows), lines) in enumerate(zip(panels, drawn, strict=True)):
+        x = panel * len(levels) + np.arange(len(levels), dtype=float)
+        curves = [np.column_stack([x, heights[row]]) for row in lines]
+        chart.axes.add_collection(LineCollection(curves, color=BLUE, linewidth=0.6, alpha=0.4))
+        chart.axes.plot(x, np.nanmedian(heights[rows], axis=0), color=INK, linewidth=1.8)
+        ends = np.repeat(lines, len(levels) - 1)
+        chart.dots(
+            np.tile(x[1:], len(lines)),
+            heights[lines, 1:].ravel(),
+            BLUE,
+            size=1.8,
+            names=lambda index, ends=ends: findings.names(ends[index]),  # type: ignore[misc]
+        )
+        _name_panel(chart, x, levels, title, len(rows))
+    rule = "Guo's rule" if guaranteed else "the empirical Bayes rule (Guo's rule made no call)"
+    yield chart.finish(
+        "profiles",
+        "Profiles of the commonest patterns",
+        f"Patterns called by {rule}: ↑ up, ↓ down, · no call, which does not mean flat. "
+        f"Up to {LINES_PER_PATTERN} features of each are drawn, with the median of all in black.",
+    )
+
+
+def _name_panel(chart: Chart, x: Floats, levels: list[str], title: str, count: int) -> None:
+    across = chart.place(x, 0)[0]
+    chart.text(across.mean(), chart.height - 9, title, ha="center", size=11)
+    chart.text(across.mean(), chart.height - 22, f"n = {count:,}", ha="center", color=MUTED)
+    crowded = max(map(len, levels)) * LETTER > across[1] - across[0]
+    style = {"ha": "right", "rotation": 45} if crowded else {"ha": "center"}
+    for level, position in zip(levels, across, strict=True):
+        chart.text(position, chart.axes.bbox.y0 - 8, shorten(level, 10), **style)
+
+
+def heat_map(findings: Findings) -> Iterator[Plot]:
+    rows = findings.discoveries[:HEAT_MAP_ROWS]
+    if findings.study is None or findings.study.matrix is None or not len(rows):
+        return
+    groups, colors, title = grouping(findings, findings.samples)
+    order = np.lexsort((findings.samples["response"].to_numpy(dtype=float), groups))
+    scores = _standardised(findings, rows)[:, order]
+    # Genes that peak in the same group stand together.
+    peaks = pd.DataFrame(scores.T).groupby(groups[order]).mean().fillna(0).to_numpy().argmax(axis=0)
+    ranked = np.argsort(peaks, kind="stable")
+    labels = [shorten(name, 30) for name in findings.names(rows[ranked])]
+    left, top = 12 + max(map(len, labels)) * LETTER, key_height(colors, title, WIDE - 170)
+    height = int(10.5 * (len(rows) + 1.5) + top + 24)
+    chart = Chart(
+        (0, len(order)), (len(rows), -1.5), width=WIDE, height=height, left=left, top=top, bottom=24
+    )
+    chart.axes.set_axis_off()
+    shading = {
+        "cmap": "RdBu_r",
+        "vmin": -HEAT_MAP_RANGE,
+        "vmax": HEAT_MAP_RANGE,
+        "aspect": "auto",
+        "interpolation": "none",
+    }
+    chart.axes.imshow(scores[ranked], extent=(0, len(order), len(rows), 0), **shading)
+    sizes = np.bincount(groups, minlength=len(colors))
+    chart.axes.barh(-0.9, sizes, 0.9, np.cumsum(sizes) - sizes, color=list(colors.values()))
+    for label, y in zip(labels, chart.place(0, np.arange(len(rows)) + 0.5)[1], strict=True):
+        chart.text(left - 5, y, label, ha="right")
+    chart.key(colors, title=title)
+    _colour_bar(chart, shading)
+    yield chart.finish(
+        "heat-map",
+        "The strongest discoveries, sample by sample",
+        "Each row is centred and scaled, and not adjusted for covariates; missing values are blank. The rows "
+        "were picked for their differences, so the contrast seen here is not further evidence.",
+    )
+
+
+def _standardised(findings: Findings, rows: Ints) -> Floats:
+    assert findings.study is not None and findings.study.matrix is not None
+    design = build_design(findings.study.samples, findings.analysis, findings.config)
+    counts = findings.config.kind == "counts"
+    values = normalised(findings.study.matrix, design, findings.analysis, counts=counts)[rows]
+    scores: Floats = (values - np.nanmean(values, axis=1)[:, None]) / np.nanstd(values, axis=1)[:, None]
+    return scores
+
+
+def _colour_bar(chart: Chart, shading: dict[str, object]) -> None:
+    right = chart.width - 40
+    start, stop = chart.axes.transData.inverted().transform([(right - 80, 7), (right, 15)])
+    ramp = np.linspace(-HEAT_MAP_RANGE, HEAT_MAP_RANGE, 41)[None]
+    chart.axes.imshow(ramp, extent=(start[0], stop[0], start[1], stop[1]), clip_on=False, **shading)  # type: ignore[arg-type]
+    chart.text(right - 84, 11, f"standard deviations   \N{MINUS SIGN}{HEAT_MAP_RANGE}", ha="right")
+    chart.text(right + 4, 11, f"+{HEAT_MAP_RANGE}")

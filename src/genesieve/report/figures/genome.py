@@ -1,0 +1,177 @@
+"""Figures of variants along the genome."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow.compute as pc
+
+from genesieve.arrays import Floats, Ints
+from genesieve.genotypes import GenotypeMatrix
+from genesieve.readers.chromosomes import chromosome_order
+from genesieve.report.figures.chart import (
+    BLUE,
+    GREY,
+    LETTER,
+    RED,
+    SIGNIFICANCE,
+    WIDE,
+    Chart,
+    Plot,
+    shorten,
+    span,
+)
+from genesieve.report.findings import Findings
+
+GENOME_WIDE = -np.log10(5e-8)
+LINEAR_UP_TO = 20  # beyond this -log10 p, a Manhattan plot with a far higher peak turns logarithmic
+LABELLED_LOCI = 25
+REGIONS = 4
+FLANK = 250_000
+LD_COLORS = {"<0.2": "#b4bfcb", "0.2": "#56b4e9", "0.4": "#009e73", "0.6": "#e69f00", "0.8": RED}
+LEAD_COLOR = "#5b2a86"
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """The chromosomes end to end. ``x`` is NaN for a variant that is unplaced or untested."""
+
+    x: Floats
+    names: list[str]
+    starts: Floats
+    ends: Floats
+
+
+def manhattan(findings: Findings) -> Iterator[Plot]:
+    if "pos" not in findings.columns or not (layout := _lay_out(findings)).names:
+        return
+    x, y = layout.x, findings.significance
+    peak = max(y.max(initial=0, where=~np.isnan(x)), GENOME_WIDE)
+    ticks = []
+    if peak > 3 * LINEAR_UP_TO:
+        ticks = [
+            0,
+            10,
+            *(tick for power in range(1, 9) for tick in (2 * 10**power, 5 * 10**power, 10 ** (power + 1))),
+        ]
+        y, peak = _compressed(y), _compressed(np.array(peak)).item()
+    xlim = span(layout.starts, layout.ends, margin=0.008)
+    chart = Chart(xlim, (0, peak * 1.07), "Chromosome", SIGNIFICANCE, width=WIDE, height=260, left=46, top=10)
+    if ticks:
+        shown = [tick for tick in ticks if _compressed(np.array(tick)) <= peak * 1.07]
+        chart.axes.set_yticks(_compressed(np.array(shown)), list(map(str, shown)))
+    _name_chromosomes(chart, layout)
+    chart.guide(xlim, [GENOME_WIDE] * 2)
+    odd = np.searchsorted(layout.starts, x, side="right") % 2 == 1
+    chart.dots(x, y, "#47688a", where=odd, names=findings.names)
+    chart.dots(x, y, "#9fb6cc", where=~odd, names=findings.names)
+    chart.dots(x, y, RED, where=findings.is_discovery, size=5, names=findings.names)
+    leads = findings.discoveries[~np.isnan(x[findings.discoveries])][:LABELLED_LOCI]
+    chart.label(x[leads], y[leads], findings.short_names(leads))
+    caption = "Red marks the lead variant of each locus discovered. " if len(leads) else ""
+    caption += "The dashed line is the customary p = 5e-8."
+    if ticks:
+        caption += f" The axis is logarithmic above {LINEAR_UP_TO}."
+    if unplaced := len(findings.ascending) - np.count_nonzero(~np.isnan(x)):
+        caption += f" Tested variants that have no position and are not drawn: {unplaced:,}."
+    yield chart.finish("manhattan", "Manhattan plot", caption)
+
+
+def _lay_out(findings: Findings) -> _Layout:
+    chrom = findings.column("chrom").fill_null("0").dictionary_encode().combine_chunks()
+    codes, names = chrom.indices.to_numpy(), chrom.dictionary.to_pylist()
+    x = findings.values("pos")
+    x = np.where((x > 0) & ~np.isnan(findings.significance), x, np.nan)
+    first, last = np.full(len(names), np.inf), np.full(len(names), -np.inf)
+    np.fmin.at(first, codes, x)
+    np.fmax.at(last, codes, x)
+    code_of = {name: code for code, name in enumerate(names) if name != "0" and last[code] > 0}
+    placed = chromosome_order(code_of)
+    order = np.array([code_of[name] for name in placed], dtype=np.int64)
+    lengths = last[order] - first[order]
+    gap = max(0.1 * lengths.sum() / max(len(order), 20), 1)
+    ends = np.cumsum(lengths + gap)
+    shift = np.full(len(names), np.nan)
+    shift[order] = ends - last[order]
+    x += shift[codes]
+    return _Layout(x, placed, ends - lengths - gap / 2, ends + gap / 2)
+
+
+def _name_chromosomes(chart: Chart, layout: _Layout) -> None:
+    """Every name that has room."""
+    chart.axes.set_xticks([])
+    free_from = 0.0
+    for name, centre in zip(layout.names, chart.place((layout.starts + layout.ends) / 2, 0)[0], strict=True):
+        text = shorten(name, 10)
+        if centre - len(text) * LETTER / 2 >= free_from:
+            chart.text(centre, 27, text, ha="center")
+            free_from = centre + len(text) * LETTER / 2 + 1.5
+
+
+def _compressed(y: Floats) -> Floats:
+    return np.minimum(y, LINEAR_UP_TO) + LINEAR_UP_TO / 2 * np.log(np.maximum(y / LINEAR_UP_TO, 1))
+
+
+def regions(findings: Findings) -> Iterator[Plot]:
+    if "locus_start" not in findings.columns or not len(findings.discoveries):
+        return
+    position, chrom = findings.values("pos"), findings.column("chrom")
+    leads = findings.discoveries[position[findings.discoveries] > 0][:REGIONS]
+    loci = findings.rows(leads, ["chrom", "locus_start", "locus_end"]).to_pylist()
+    for number, (lead, locus) in enumerate(zip(leads, loci, strict=True), start=1):
+        low = max(min(position[lead] - FLANK, locus["locus_start"] - FLANK / 5), 1)
+        high = max(position[lead] + FLANK, locus["locus_end"] + FLANK / 5)
+        near = (
+            pc.equal(chrom, locus["chrom"]).fill_null(False).to_numpy()
+            & (position >= low)
+            & (position <= high)
+        )
+        rows = np.flatnonzero(near & ~np.isnan(findings.significance))
+        x, y = position[rows] / 1e6, findings.significance[rows]
+        label = f"Position on chromosome {shorten(locus['chrom'])} (Mb)"
+        chart = Chart((low / 1e6, high / 1e6), (0, 1.12 * y.max()), label, SIGNIFICANCE)
+        chart.axes.axvspan(locus["locus_start"] / 1e6, locus["locus_end"] / 1e6, color="#f1f4f7")
+        caption = _draw_variants(chart, findings, rows, lead, x, y)
+        title = f"Locus {number}: {findings.names(np.array([lead]))[0]}"
+        yield chart.finish(f"locus-{number}", title, f"The shading is the extent of the locus. {caption}")
+
+
+def _draw_variants(chart: Chart, findings: Findings, rows: Ints, lead: int, x: Floats, y: Floats) -> str:
+    """Draw a region's variants by their LD with the lead, and say how."""
+
+    def names(index: Ints) -> list[str]:
+        return findings.names(rows[index])
+
+    if findings.study is None or findings.study.genotypes is None:
+        chart.dots(x, y, BLUE, size=4, names=names)
+        caption = "Without genotypes there is no LD to show: loci were formed by distance."
+    else:
+        samples = findings.samples.index.to_numpy()
+        matrix = GenotypeMatrix(findings.study.genotypes, samples, rows, threads=findings.threads)
+        band = np.minimum((_r_squared(matrix, int(np.searchsorted(rows, lead))) * 5).astype(int), 4)
+        for index, color in enumerate(LD_COLORS.values()):
+            chart.dots(x, y, color, where=band == index, size=4.5, names=names)
+        chart.key(LD_COLORS, title="r² from")
+        caption = "Colours give r² with the lead variant, in purple, among the analysed samples."
+    is_lead = rows == lead
+    chart.dots(x, y, LEAD_COLOR, where=is_lead, size=7, names=names)
+    chart.label(x[is_lead], y[is_lead], findings.short_names(rows[is_lead]))
+    return caption
+
+
+def _r_squared(matrix: GenotypeMatrix, lead: int) -> Floats:
+    squares = matrix.sum_squares()
+    products = matrix.crossprod(matrix.columns(np.array([lead])))[:, 0]
+    r_squared: Floats = products**2 / (squares * squares[lead])
+    return r_squared
+
+
+def frequencies(findings: Findings) -> Iterator[Plot]:
+    if "effect_allele_frequency" not in findings.columns:
+        return
+    frequency = findings.values("effect_allele_frequency")[~np.isnan(findings.significance)]
+    counts, edges = np.histogram(np.minimum(frequency, 1 - frequency), 25, (0, 0.5))
+    if counts.any():
+        chart = Chart((0, 0.5), (0, 1.08 * counts.max()), "Minor allele frequency", "Variants")
+        chart.bars(counts, edges, GREY)
+        yield chart.finish("frequencies", "Allele frequencies", "The tested variants.")

@@ -1,0 +1,152 @@
+"""Figures of the analysed samples."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from genesieve.arrays import Ints
+from genesieve.report.figures.chart import GREY, INK, MUTED, PALETTE, Chart, Plot, key_height, shorten, span
+from genesieve.report.findings import Findings
+from genesieve.tables import PAIRS, SAMPLE_QC
+
+THIRDS = ("#8ecae6", "#2a84b8", "#0b2f4f")
+MOST_BOXES = 300
+
+Grouping = tuple[Ints, dict[str, str], str]
+"""Each sample's group, each group's colour, and what the groups are of."""
+
+
+def grouping(findings: Findings, samples: pd.DataFrame) -> Grouping:
+    """By the tested variable: its levels, or thirds of an amount."""
+    test = findings.summary["steps"]["test"]
+    title = shorten(test.get("variable") or "")
+    if levels := test.get("levels"):
+        return _by_label(samples["group"], levels, title)
+    if samples["response"].isna().all():
+        return np.zeros(len(samples), dtype=np.int64), {"samples": PALETTE[0]}, ""
+    return _by_amount(samples["response"], title)
+
+
+def _by_label(labels: pd.Series, levels: list[str], title: str) -> Grouping:
+    """Levels beyond the palette, and samples without one, share grey."""
+    colors = dict(zip(levels, PALETTE, strict=False))
+    groups = pd.Index(list(colors)).get_indexer(labels)
+    if (groups < 0).any():
+        groups[groups < 0] = len(colors)
+        colors["(other)"] = GREY
+    return groups, colors, title
+
+
+def _by_amount(values: pd.Series, title: str) -> Grouping:
+    low, high = values.quantile([1 / 3, 2 / 3])
+    labels = [f"up to {low:.3g}", "between", f"over {high:.3g}"]
+    groups = np.searchsorted([low, high], values.to_numpy(dtype=float))
+    return groups, dict(zip(labels, THIRDS, strict=True)), title
+
+
+def components(findings: Findings) -> Iterator[Plot]:
+    if findings.study is None or "PC2" not in findings.samples:
+        return
+    yield _components(findings, grouping(findings, findings.samples)).finish(
+        "pca",
+        "Principal components",
+        "Clusters reflect ancestry or family; the trait should not follow them unless the test allows for it."
+        if findings.config.kind == "genotypes"
+        else "Look for samples that stand alone, and for clusters that the design does not explain.",
+    )
+    if column := _likeliest_batch(findings):
+        labels = findings.study.samples[column].iloc[findings.samples.index]
+        groups = _by_label(labels, sorted(labels.dropna().unique()), shorten(column))
+        yield _components(findings, groups).finish(
+            "pca-batch",
+            f"Principal components by {column}",
+            "Of the sample sheet's other groupings, this one follows the first two components most closely.",
+        )
+
+
+def _likeliest_batch(findings: Findings) -> str | None:
+    assert findings.study is not None
+    sheet = findings.study.samples.iloc[findings.samples.index]
+    candidates = [
+        (p, found["column"])
+        for found in findings.facts(SAMPLE_QC).get("pc_associations", [])
+        if found["column"] != findings.summary["steps"]["test"].get("variable")
+        and sheet[found["column"]].nunique() <= len(PALETTE)
+        for p in found["p"][:2]
+        if p is not None and p < 0.05
+    ]
+    return min(candidates)[1] if candidates else None
+
+
+def _components(findings: Findings, by: Grouping) -> Chart:
+    samples, (groups, colors, title) = findings.samples, by
+    x, y = samples["PC1"].to_numpy(dtype=float), samples["PC2"].to_numpy(dtype=float)
+    shares = findings.facts(SAMPLE_QC).get("variance_explained")
+    xlabel, ylabel = (f"PC{k + 1} ({shares[k]:.1%} of variance)" if shares else f"PC{k + 1}" for k in (0, 1))
+    chart = Chart(span(x), span(y), xlabel, ylabel, top=key_height(colors, title))
+    size, names = 5.5 if len(x) < 500 else 3.2, samples["sample"].to_numpy()
+    # The largest group goes underneath.
+    for group in np.argsort(-np.bincount(groups), kind="stable"):
+        color = list(colors.values())[group]
+        chart.dots(x, y, color, where=groups == group, size=size, names=lambda index: names[index].tolist())
+    if "outlier" in samples:
+        odd = np.flatnonzero(samples["outlier"].fillna(False))[:10]
+        chart.label(x[odd], y[odd], names[odd].tolist())
+    chart.key(colors, title=title)
+    return chart
+
+
+def distributions(findings: Findings) -> Iterator[Plot]:
+    if findings.study is None or "median" not in findings.samples:
+        return
+    groups, colors, title = grouping(findings, findings.samples)
+    order = np.lexsort((findings.samples["median"], groups))
+    if len(order) > MOST_BOXES:  # an even spread, and the most extreme medians
+        extremes = np.argsort(findings.samples["median"].to_numpy()[order])[np.r_[:10, -10:0]]
+        order = order[np.union1d(np.linspace(0, len(order) - 1, MOST_BOXES - 20).astype(int), extremes)]
+    samples, x = findings.samples.iloc[order], np.arange(len(order), dtype=float)
+    ylim = span(samples["q05"], samples["q95"])
+    chart = Chart((-1, len(x)), ylim, "Samples", "Expression", top=key_height(colors, title), bottom=22)
+    chart.axes.set_xticks([])
+    width = min(0.75 * chart.axes.bbox.width / (len(x) + 1), 14)
+    for group, color in enumerate(colors.values()):
+        for low, high, thickness in (("q05", "q95", min(width / 3, 0.9)), ("q25", "q75", width)):
+            ends = samples[[low, high, high]].to_numpy(dtype=float)[groups[order] == group] * [1, 1, np.nan]
+            across = np.repeat(x[groups[order] == group], 3)
+            chart.axes.plot(across, ends.ravel(), color=color, linewidth=thickness, solid_capstyle="butt")
+    names = samples["sample"].to_numpy()
+    medians = samples["median"].to_numpy(dtype=float)
+    chart.dots(x, medians, INK, size=np.clip(width, 1.5, 4), names=lambda index: names[index].tolist())
+    chart.key(colors, title=title)
+    caption = (
+        "Median, quartiles and the 5% to 95% range of each sample. After normalisation they should be alike."
+    )
+    if len(x) < len(groups):
+        caption += f" {len(x)} of the {len(groups):,} samples are drawn, the most extreme among them."
+    yield chart.finish("distributions", "Distributions", caption)
+
+
+def trait(findings: Findings) -> Iterator[Plot]:
+    test = findings.summary["steps"]["test"]
+    if findings.config.kind != "genotypes" or test.get("levels"):
+        return
+    counts, edges = np.histogram(findings.samples["response"], 40)
+    chart = Chart(span(edges), (0, 1.08 * counts.max()), shorten(test["variable"], 50), "Samples")
+    chart.bars(counts, edges)
+    yield chart.finish(
+        "trait", "The trait", "Outliers or a long tail can give rare variants p-values that are too small."
+    )
+
+
+def relatedness(findings: Findings) -> Iterator[Plot]:
+    if findings.config.kind != "genotypes" or (pairs := findings.read(PAIRS)).empty:
+        return
+    counts, edges = np.histogram(pairs["similarity"].clip(0, 0.55), 55, (0, 0.55))
+    chart = Chart((0, 0.55), (0, 1.08 * counts.max()), "Kinship", "Pairs")
+    chart.axes.locator_params("y", integer=True)
+    chart.bars(counts, edges)
+    for kinship, label in ((0.125, "2nd degree"), (0.25, "1st degree"), (0.5, "identical")):
+        chart.guide([kinship] * 2, chart.axes.get_ylim())
+        chart.text(float(chart.place(kinship, 0)[0]), chart.height - 14, label, ha="center", color=MUTED)
+    yield chart.finish("relatedness", "Relatedness", f"The {len(pairs):,} pairs in pairs.parquet.")

@@ -1,0 +1,123 @@
+"""One analysis's results as the figures and the page need them, each part read once and only on demand."""
+
+import json
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from genesieve.arrays import Bools, Floats, Ints
+from genesieve.config import Analysis, Config
+from genesieve.readers import Study
+from genesieve.report import joined
+from genesieve.tables import RESULTS, SAMPLE_QC, Facts, Results, Table
+
+
+@dataclass(frozen=True)
+class Findings:
+    """A "row" is a position in results.parquet, which is also the feature's position in the study."""
+
+    results: Results
+    config: Config
+    name: str
+    study: Study | None  # None for summary statistics
+    calibrated: bool = False
+    threads: int = 1
+
+    @property
+    def analysis(self) -> Analysis:
+        return self.config.analysis(self.name)
+
+    def read(self, table: Table) -> pd.DataFrame:
+        return self.results.read(table, self.name)
+
+    def facts(self, table: Table) -> Facts:
+        return self.results.facts(table, self.name)
+
+    @cached_property
+    def summary(self) -> Facts:
+        summary: Facts = json.loads((self.results.root / self.name / "summary.json").read_bytes())
+        return summary
+
+    @cached_property
+    def columns(self) -> list[str]:
+        return joined.column_names(self.results, RESULTS, self.name)
+
+    def column(self, name: str) -> pa.ChunkedArray:
+        return self.results.read_arrow(RESULTS, self.name, [name])[name]
+
+    def values(self, name: str) -> Floats:
+        """A numeric column, NaN where it is null."""
+        return np.asarray(self.column(name).to_numpy(), dtype=float)
+
+    def rows(self, rows: Ints, columns: list[str]) -> pa.Table:
+        """Some rows, in the order given, without holding the whole of any column."""
+        order = np.argsort(rows)
+        ascending, start, parts = rows[order], 0, []
+        for batch in joined.batches(self.results, RESULTS, self.name, columns):
+            first, last = np.searchsorted(ascending, [start, start + len(batch)])
+            parts.append(batch.take(ascending[first:last] - start))
+            start += len(batch)
+        return pa.concat_tables(parts).take(np.argsort(order))
+
+    @cached_property
+    def significance(self) -> Floats:
+        """-log10 p. A p-value given as exactly 0 stands level with the smallest of the others."""
+        values = self.values("neg_log10_p")
+        return np.minimum(values, values.max(initial=1, where=np.isfinite(values)))
+
+    @cached_property
+    def is_discovery(self) -> Bools:
+        return np.asarray(self.column("discovery").to_numpy(), dtype=bool)
+
+    @cached_property
+    def discoveries(self) -> Ints:
+        """Their rows, strongest first."""
+        return self._by_significance(np.flatnonzero(self.is_discovery))
+
+    def strongest(self, count: int) -> Ints:
+        """The rows of the smallest p-values, discoveries or not."""
+        tested = self.ascending
+        cutoff = tested[-count:][0] if len(tested) else np.inf
+        return self._by_significance(np.flatnonzero(self.significance >= cutoff))[:count]
+
+    @cached_property
+    def ascending(self) -> Floats:
+        """The `significance` of the tested features, sorted."""
+        tested = self.significance[~np.isnan(self.significance)]
+        tested.sort()
+        return tested
+
+    def _by_significance(self, rows: Ints) -> Ints:
+        return rows[np.argsort(-self.significance[rows], kind="stable")]
+
+    def names(self, rows: Ints) -> list[str]:
+        """Each feature's ID, followed by its gene if the annotation gives another name."""
+        return [
+            feature if gene in (None, feature) else f"{feature} ({gene})"
+            for feature, gene in self._named(rows)
+        ]
+
+    def short_names(self, rows: Ints) -> list[str]:
+        """Each feature's gene, or else its ID."""
+        return [gene or feature for feature, gene in self._named(rows)]
+
+    def _named(self, rows: Ints) -> list[tuple[str, str | None]]:
+        features, *genes = (column.take(rows).to_pylist() for column in self._identifiers)
+        return list(zip(features, genes[0] if genes else [None] * len(rows), strict=True))
+
+    @cached_property
+    def _identifiers(self) -> list[pa.Array]:
+        return [self.column(name).combine_chunks() for name in ("feature", "gene") if name in self.columns]
+
+    @cached_property
+    def samples(self) -> pd.DataFrame:
+        """The analysed rows of sample_qc.parquet, indexed by their position in the study."""
+        samples = self.read(SAMPLE_QC)
+        return samples[samples["analysed"]]
+
+    @property
+    def effect_label(self) -> str:
+        return str(self.summary["steps"]["test"].get("effect_label", "effect"))

@@ -1,0 +1,287 @@
+"""The tables of the page, with every cell already spelt out as text."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from genesieve.report import joined
+from genesieve.report.figures.model import criterion_label
+from genesieve.report.findings import Findings
+from genesieve.report.patterns import count_patterns, spell, step_columns
+from genesieve.tables import CALIBRATION, COMPARISON, MODEL, PAIRS, SAMPLE_QC
+
+MOST_ROWS = 20_000  # about 2 MB of the page
+RUNNERS_UP = 20
+BLANK = "\N{EN DASH}"
+
+
+@dataclass(frozen=True)
+class Field:
+    """A column. One with a ``format`` holds numbers."""
+
+    label: str
+    format: Callable[[Any], str] | None = None
+    help: str = ""
+
+
+@dataclass(frozen=True)
+class Listing:
+    title: str
+    fields: list[Field]
+    rows: list[tuple[str, ...]]
+    note: str = ""
+    searchable: bool = False
+
+
+def _p_value(neg_log10_p: float) -> str:
+    """From the logarithm, which holds what a float cannot."""
+    if neg_log10_p < 300 or np.isinf(neg_log10_p):
+        return _small(10**-neg_log10_p)
+    exponent, fraction = divmod(-neg_log10_p, 1)
+    return f"{min(10**fraction, 9.9):.1f}e{exponent:.0f}"
+
+
+def _small(value: float) -> str:
+    return f"{value:.1e}" if 0 < value < 0.001 else f"{value:.3f}"
+
+
+_count, _digits, _fixed, _share = "{:,.0f}".format, "{:#.3g}".format, "{:.2f}".format, "{:.3f}".format
+
+
+def _listing(
+    title: str,
+    fields: Mapping[str, Field],
+    columns: Mapping[str, Sequence[Any]],
+    note: str = "",
+    **options: bool,
+) -> Listing:
+    """Those of ``fields`` that are among ``columns`` and hold something."""
+    cells = {key: _spelt(columns[key][:MOST_ROWS], field) for key, field in fields.items() if key in columns}
+    cells = {key: texts for key, texts in cells.items() if any(text != BLANK for text in texts)}
+    if (total := max(map(len, columns.values()), default=0)) > MOST_ROWS:
+        note = f"The first {MOST_ROWS:,} of {total:,} rows. {note}"
+    return Listing(
+        title, [fields[key] for key in cells], list(zip(*cells.values(), strict=True)), note, **options
+    )
+
+
+def _spelt(values: Iterable[Any], field: Field) -> list[str]:
+    spell_one = field.format or str
+    return [BLANK if value is None or value != value or value == "" else spell_one(value) for value in values]
+
+
+def _by_column(records: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
+    return {key: [record.get(key) for record in records] for key in (records[0] if records else ())}
+
+
+def discoveries(findings: Findings) -> Listing:
+    """Or, if there is none, the smallest p-values."""
+    total = len(findings.discoveries)
+    rows = findings.discoveries[:MOST_ROWS] if total else findings.strongest(RUNNERS_UP)
+    fields = {
+        "feature": Field("Lead variant" if total and "locus_start" in findings.columns else "Feature"),
+        "gene": Field("Gene"),
+        "chrom": Field("Chr"),
+        "pos": Field("Position", _count),
+        "effect_allele": Field("Allele", help="The allele that the effect counts"),
+        "effect_allele_frequency": Field("Freq.", _share, "Frequency of that allele"),
+        "locus_variants": Field("Variants", _count, "Variants in the locus"),
+        "mean_expression": Field("Mean", _fixed, "Mean expression"),
+        "effect": Field("Effect", _digits, findings.effect_label),
+        "ci_low": Field("Low", _digits, "Lower end of the interval, adjusted for selection"),
+        "ci_high": Field("High", _digits, "Upper end of the interval, adjusted for selection"),
+        "statistic": Field(findings.summary["steps"]["test"]["statistic"], _fixed, "Test statistic"),
+        "neg_log10_p": Field("p", _p_value),
+        "q": Field("q", _small, "Smallest level at which the rule makes this discovery"),
+        "lfdr": Field("lfdr", _small, "Probability that the effect is zero"),
+        "lfsr": Field("lfsr", _small, "Probability that the effect is zero or has the other sign"),
+        "direction": Field("Steps", help="Guo's call on each step: up, down or none"),
+        "direction_eb": Field("Steps, EB", help="The empirical Bayes call on each step"),
+        "profile": Field("Profile", help="The order-restricted profile that fits best"),
+    }
+    if "pos" in findings.columns:
+        del fields["statistic"], fields["lfsr"]
+    wanted = [key for key in fields if key in findings.columns and not key.startswith("direction")]
+    columns = findings.rows(rows, wanted).to_pydict()
+    if findings.analysis.ordered:
+        columns |= {key: spell(step_columns(findings, key)[rows]) for key in ("direction", "direction_eb")}
+    if not total:
+        return _listing(
+            "Smallest p-values", fields, columns, "None of these is a discovery.", searchable=True
+        )
+    note = (
+        f"The strongest {len(rows):,} of {total:,}; discoveries.tsv has them all."
+        if total > len(rows)
+        else ""
+    )
+    return _listing("Table of discoveries", fields, columns, note, searchable=True)
+
+
+def patterns(findings: Findings) -> list[Listing]:
+    if not findings.analysis.ordered:
+        return []
+    levels = findings.summary["steps"]["test"]["levels"]
+    fields = {
+        "label": Field(" → ".join(levels)),
+        "guo": Field("Guo's rule", _count),
+        "eb": Field("Empirical Bayes", _count),
+    }
+    counts = [{"label": p.label, "guo": len(p.rows), "eb": len(p.rows_eb)} for p in count_patterns(findings)]
+    note = (
+        "Features with each pattern of calls. Guo's rule is proved to control the mixed directional FDR for "
+        "independent features; the empirical Bayes rule often finds more, and controls it only under its model."
+    )
+    return [_listing("Directions of the steps", fields, _by_column(counts), note)]
+
+
+def evidence(findings: Findings) -> list[Listing]:
+    steps = findings.summary["steps"]
+    fields = {
+        "rule_label": Field("Rule"),
+        "error_rate": Field("Controls"),
+        "level": Field("Level", "{:g}".format),
+        "assumes": Field("Assuming"),
+        "n_discoveries": Field("Discoveries", _count),
+    }
+    compared = sorted(steps["decide"]["rules"], key=lambda rule: rule["n_discoveries"])
+    measures = {
+        "pi0_storey": "Share of true nulls, by Storey's estimate",
+        "non_null_lower_bound": "Share of real effects, lower confidence bound",
+        "higher_criticism": "Higher criticism",
+        "higher_criticism_p": "Higher criticism, p-value",
+        "log_bayes_factor": "Log Bayes factor against no signal",
+        "log_bayes_factor_gbic": "The same by GBIC",
+        "log_bayes_factor_cv": "The same by cross-validation",
+    }
+    found = steps.get("fit", {}).get("evidence") or {}
+    overall = [
+        {"label": text, "value": found[key]} for key, text in measures.items() if found.get(key) is not None
+    ]
+    return [
+        _listing("What each rule promises", fields, _by_column(compared)),
+        _listing(
+            "Is there any signal?",
+            {
+                "label": Field("Measure"),
+                "value": Field("Value", lambda v: _count(v) if abs(v) >= 1000 else f"{v:.3g}"),
+            },
+            _by_column(overall),
+            "These treat the tests as independent. Correlation between features makes them overconfident.",
+        ),
+    ]
+
+
+def model(findings: Findings) -> list[Listing]:
+    if not joined.was_selected(findings.results, findings.config, findings.name):
+        return []
+    selected = {
+        "feature": Field("Feature"),
+        "effect": Field("Joint effect", _digits),
+        "se": Field("SE", _digits),
+        "pip": Field("PIP", _share, "Posterior inclusion probability"),
+        "locus_pip": Field("Locus PIP", _share, "Probability that it or a stand-in has an effect"),
+        "credible_size": Field("Credible set", _count, "Features in its credible set"),
+        "proxies": Field("Close proxies"),
+    }
+    chosen_by = criterion_label(findings.summary["steps"]["select"].get("criterion") or "criterion")
+    compared = {
+        "model": Field("Model"),
+        "size": Field("Size", _count),
+        "criterion": Field(chosen_by, _fixed, "The criterion of the search"),
+        "aic": Field("AIC", _fixed),
+        "bic": Field("BIC", _fixed),
+        "log_bf": Field("log BF", _fixed, "Log Bayes factor against the model with no feature"),
+        "weight": Field("Weight", _share),
+        "status": Field("Status"),
+    }
+    members, models = findings.read(MODEL), findings.read(COMPARISON)
+    if len(models):
+        models["model"] = [
+            text or "(no feature)" for text in models["model"].fillna("").str.replace(",", ", ")
+        ]
+        plausible = np.where(models["in_confidence_set"].fillna(False), "plausible", "")
+        models["status"] = np.where(models["chosen"], "chosen", plausible)
+    note = "The standard errors take no account of the search, so they give no valid p-values."
+    return [
+        _listing("Selected features", selected, members.to_dict("list"), note),
+        _listing(
+            "Rival models", compared, models.to_dict("list"), "Plausible models are in the confidence set."
+        ),
+    ]
+
+
+def quality(findings: Findings) -> list[Listing]:
+    test = findings.summary["steps"]["test"]
+    left_out = [
+        {"what": what, "count": count, "reason": reason}
+        for what, key in (("Samples", "samples_left_out"), ("Features", "excluded"))
+        for reason, count in test.get(key, {}).items()
+    ]
+    fields = {"what": Field("Left out"), "count": Field("Count", _count), "reason": Field("Reason")}
+    listings = [_listing("What was left out", fields, _by_column(left_out))]
+    if findings.study is None:
+        return listings
+    samples = findings.read(SAMPLE_QC)
+    dropped = samples.loc[~samples["analysed"], ["sample", "reason"]]
+    pairs = findings.read(PAIRS).sort_values("similarity", ascending=False, kind="stable")
+    pair_fields = {
+        "sample_1": Field("Sample"),
+        "sample_2": Field("Other sample"),
+        "similarity": Field("Kinship" if findings.config.kind == "genotypes" else "Correlation", _share),
+        "kind": Field("Looks like"),
+    }
+    return [
+        *listings,
+        _first(
+            "Samples left out", {"sample": Field("Sample"), "reason": Field("Reason")}, dropped, "sample_qc"
+        ),
+        _first("Closest pairs of samples", pair_fields, pairs, "pairs"),
+        _crosstabs(findings),
+    ]
+
+
+def _first(title: str, fields: Mapping[str, Field], frame: Any, file: str, most: int = 1000) -> Listing:
+    note = f"The first {most:,} of {len(frame):,}; {file}.parquet has them all." if len(frame) > most else ""
+    return _listing(title, fields, frame.head(most).to_dict("list"), note)
+
+
+def _crosstabs(findings: Findings) -> Listing:
+    """How the sheet's other groupings, such as batch, are spread over the compared groups."""
+    groups = findings.summary["steps"]["test"].get("levels", [])
+    fields = {"column": Field("Column"), "level": Field("Value")}
+    fields |= {str(index): Field(group, _count) for index, group in enumerate(groups)}
+    fields |= {"p": Field("p", _small, "Test of an even spread"), "adjusted": Field("In the model")}
+    records = [
+        {
+            "column": table["column"],
+            "level": level,
+            "p": table["p"],
+            "adjusted": "yes" if table["adjusted"] else "no",
+        }
+        | {str(index): count for index, count in enumerate(counts)}
+        for table in findings.facts(SAMPLE_QC).get("crosstabs", [])
+        for level, counts in zip(table["levels"], table["counts"], strict=True)
+    ]
+    return _listing("Other groupings, by compared group", fields, _by_column(records))
+
+
+def calibration(findings: Findings) -> list[Listing]:
+    if not findings.calibrated:
+        return []
+    scores = findings.read(CALIBRATION)
+    columns = scores.to_dict("list")
+    columns["holds"] = [{True: "yes", False: "NO"}.get(holds) for holds in columns["holds"]]
+    fields = {
+        "rule": Field("Rule"),
+        "error_rate": Field("Promises"),
+        "level": Field("Level", "{:g}".format),
+        "holds": Field("Holds"),
+    }
+    for key, label in (("error", "Realised"), ("fdr", "FDR"), ("mdfdr", "mdFDR"), ("power", "Power")):
+        pairs = zip(scores[key], scores[f"{key}_se"], strict=True)
+        columns[key] = [None if np.isnan(mean) else f"{mean:.3f} ± {se:.3f}" for mean, se in pairs]
+        fields[key] = Field(label, str)
+    note = f"Means and standard errors over {scores['replicates'].max():,} simulated data sets."
+    return [_listing("Error and power of each rule", fields, columns, note)]

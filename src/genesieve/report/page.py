@@ -1,0 +1,109 @@
+"""report.html: one file that holds its own styles, script, figures and data."""
+
+import hashlib
+from base64 import b64encode
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import orjson
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from genesieve import __version__
+from genesieve.config import Config, dump_config
+from genesieve.report import listings, methods, ssf
+from genesieve.report.figures.chart import HALF, Plot
+from genesieve.report.findings import Findings
+from genesieve.report.listings import Listing
+from genesieve.tables import CALIBRATION, Facts
+
+TEMPLATES = Path(__file__).with_name("templates")
+PAGE_ROWS = 12
+KINDS = {
+    "expression": "Differential expression",
+    "counts": "Differential expression from counts",
+    "genotypes": "Genome-wide association",
+    "summary": "Summary statistics",
+}
+
+
+@dataclass(frozen=True)
+class Section:
+    """All that the page shows of one analysis. ``plots`` and ``listings`` are by part of the page."""
+
+    summary: Facts
+    plots: dict[str, list[Plot]]
+    listings: dict[str, list[Listing]]
+    calibration: Facts | None
+    methods: str
+    references: list[str]
+    files: list[str]
+
+
+def section(findings: Findings, plots: dict[str, list[Plot]]) -> Section:
+    calibration = findings.facts(CALIBRATION) if findings.calibrated else None
+    text = methods.paragraph(
+        findings.summary["methods"] + (calibration or {}).get("methods", []), findings.config
+    )
+    tables = {
+        "overview": [listings.discoveries(findings)],
+        "discoveries": listings.patterns(findings),
+        "evidence": listings.evidence(findings),
+        "model": listings.model(findings),
+        "quality": listings.quality(findings),
+        "calibration": listings.calibration(findings),
+    }
+    files = ["discoveries.tsv", "results.tsv.gz", "results.parquet", ssf.DATA_FILE, "summary.json"]
+    return Section(
+        findings.summary,
+        plots,
+        {part: [listing for listing in found if listing.rows] for part, found in tables.items()},
+        calibration,
+        text,
+        methods.references(text),
+        [file for file in files if file != ssf.DATA_FILE or ssf.applies(findings.columns)],
+    )
+
+
+def render(config: Config, sections: list[Section]) -> str:
+    environment = Environment(
+        loader=FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"base64": _base64, "count": "{:,}".format}
+    environment.policies |= {"json.dumps_function": _json, "json.dumps_kwargs": {}}
+    environment.globals |= {"page_rows": PAGE_ROWS, "half_width": HALF}
+    script, style = ((TEMPLATES / name).read_text(encoding="utf-8") for name in ("report.js", "report.css"))
+    return environment.get_template("report.html").render(
+        title=KINDS[config.kind],
+        inputs=[path.name for path in config.data_files],
+        sections=sections,
+        settings=_settings(config),
+        version=__version__,
+        style=style,
+        script=script,
+        script_digest=_base64(hashlib.sha256(script.encode()).digest()),
+    )
+
+
+def _settings(config: Config) -> str:
+    """The resolved config with files by name alone: a report gets passed on, and paths tell of people."""
+
+    def bare(value: Any) -> Any:
+        if isinstance(value, list):
+            return [bare(item) for item in value]
+        return Path(value.name) if isinstance(value, Path) else value
+
+    names = {key: bare(value) for key, value in config} | {"outdir": Path()}
+    return dump_config(config.model_copy(update=names))
+
+
+def _base64(content: bytes) -> str:
+    return b64encode(content).decode()
+
+
+def _json(value: Any) -> str:
+    return orjson.dumps(value).decode()

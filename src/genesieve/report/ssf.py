@@ -1,0 +1,142 @@
+"""Variant results in the GWAS Catalog's summary statistics format, GWAS-SSF 1.0.2."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import yaml
+
+from genesieve import __version__
+from genesieve.config import Config
+from genesieve.report.tsv import write_compressed
+from genesieve.tables import Facts
+
+DATA_FILE = "gwas-ssf.tsv.gz"
+METADATA_FILE = f"{DATA_FILE}-meta.yaml"
+NEEDED = ("feature", "chrom", "pos", "effect_allele", "other_allele", "effect", "se", "p", "neg_log10_p", "n")
+FREQUENCY = "effect_allele_frequency"
+CHROMOSOME_CODES = {"X": "23", "XY": "23", "Y": "24", "MT": "25"}
+SMALLEST_P = 1e-300  # below this a float loses digits, so p is written from its logarithm
+
+
+@dataclass
+class Tally:
+    """What became of the tested variants."""
+
+    written: int = 0
+    incomplete: int = 0
+    nonstandard: int = 0
+
+    def notes(self) -> list[str]:
+        notes = []
+        if self.incomplete:
+            notes.append(
+                f"{DATA_FILE} leaves out {self.incomplete:,} tested variants that lack a position, "
+                "an allele or an effect, which the format requires."
+            )
+        if self.nonstandard:
+            notes.append(
+                f"{DATA_FILE} holds {self.nonstandard:,} variants that the GWAS Catalog would refuse: it takes "
+                "only human chromosomes, alleles spelt in A, C, G and T, a standard error and a frequency."
+            )
+        return notes
+
+
+def applies(columns: list[str]) -> bool:
+    """Whether results with these columns are variants that the format can hold."""
+    return set(NEEDED) <= set(columns)
+
+
+def write_data(path: Path, statistics: Iterable[pa.Table], *, threads: int = 1) -> Tally:
+    """Write the tested, placed variants from batches of statistics.parquet, in their order."""
+    tally = Tally()
+    write_compressed(path, _standardised(statistics, tally), missing="#NA", threads=threads)
+    return tally
+
+
+def metadata(data: Path, tally: Tally, facts: Facts, config: Config) -> str:
+    """The YAML file that goes beside ``data``. What the run cannot know is NR, "not reported"."""
+    with data.open("rb") as file:
+        digest = hashlib.file_digest(file, lambda: hashlib.md5(usedforsecurity=False)).hexdigest()
+    cohort: dict[str, Any] = {"sample_size": facts.get("n_samples"), "sample_ancestry_category": ["NR"]}
+    if "n_cases" in facts:
+        cohort |= {
+            "case_control_study": True,
+            "case_count": facts["n_cases"],
+            "control_count": facts["n_controls"],
+        }
+    record = {
+        "data_file_name": DATA_FILE,
+        "data_file_md5sum": digest,
+        "file_type": "GWAS-SSF v1.0",
+        "genome_assembly": config.input.assembly or "NR",
+        "coordinate_system": "1-based",
+        "genotyping_technology": ["NR"],
+        "trait_description": [facts.get("variable") or "NR"],
+        "samples": [cohort],
+        "adjusted_covariates": facts.get("covariates", []),
+        "is_harmonised": False,
+        "is_sorted": False,
+    }
+    if config.kind == "genotypes":  # summary statistics were computed by some other program
+        record["analysis_software"] = f"genesieve {__version__}"
+    if tally.notes():
+        record["author_notes"] = " ".join(tally.notes())
+    return yaml.safe_dump(record, sort_keys=False, allow_unicode=True)
+
+
+def _standardised(statistics: Iterable[pa.Table], tally: Tally) -> Iterator[pa.Table]:
+    for batch in statistics:
+        tested = pc.field("neg_log10_p").is_valid()
+        complete = tested & (pc.field("pos") > 0) & (pc.field("chrom") != "0")
+        for column in ("effect_allele", "other_allele", "effect"):
+            complete &= pc.field(column).is_valid()
+        rows = _columns(batch.filter(complete))
+        tally.written += len(rows)
+        tally.incomplete += pc.count(batch["neg_log10_p"]).as_py() - len(rows)
+        tally.nonstandard += len(rows) - _count_standard(rows)
+        yield rows
+
+
+def _columns(batch: pa.Table) -> pa.Table:
+    chrom = batch["chrom"].combine_chunks().dictionary_encode()
+    codes = pa.array([CHROMOSOME_CODES.get(name, name) for name in chrom.dictionary.to_pylist()], pa.string())
+    feature = batch["feature"]
+    is_rsid = pc.and_(pc.starts_with(feature, "rs"), pc.ascii_is_decimal(pc.utf8_slice_codeunits(feature, 2)))
+    return pa.table(
+        {
+            "chromosome": codes.take(chrom.indices),
+            "base_pair_location": batch["pos"],
+            "effect_allele": pc.ascii_upper(batch["effect_allele"]),
+            "other_allele": pc.ascii_upper(batch["other_allele"]),
+            "beta": batch["effect"],
+            "standard_error": batch["se"],
+            FREQUENCY: batch[FREQUENCY] if FREQUENCY in batch.column_names else pa.nulls(len(batch)),
+            "p_value": _p_values(batch["p"].combine_chunks(), batch["neg_log10_p"].to_numpy()),
+            "rsid": pc.if_else(is_rsid, feature, None),
+            "n": batch["n"],
+            "feature": feature,
+        }
+    )
+
+
+def _p_values(p: pa.Array, neg_log10_p: Any) -> pa.Array:
+    tiny = np.isfinite(neg_log10_p) & (neg_log10_p > -np.log10(SMALLEST_P))
+    if not tiny.any():
+        return p
+    exponents, fractions = np.divmod(-neg_log10_p[tiny], 1)
+    spelt = [f"{10**part:.12f}e{power:.0f}" for power, part in zip(exponents, fractions, strict=True)]
+    return pc.replace_with_mask(p.cast(pa.string()), pa.array(tiny), pa.array(spelt))
+
+
+def _count_standard(rows: pa.Table) -> int:
+    standard = pc.field("chromosome").isin([str(code) for code in range(1, 26)])
+    standard &= pc.field("standard_error").is_valid() & pc.field(FREQUENCY).is_valid()
+    for allele in ("effect_allele", "other_allele"):
+        standard &= pc.ascii_ltrim(pc.field(allele), "ACGT") == ""
+    return len(rows.filter(standard))

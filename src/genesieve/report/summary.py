@@ -1,0 +1,67 @@
+"""summary.json: the headline of one analysis, and beneath it what each step found."""
+
+from genesieve.config import Config
+from genesieve.tables import (
+    DECISIONS,
+    DIRECTIONS,
+    FEATURES,
+    LOCI,
+    MIXTURE,
+    MODEL,
+    SAMPLE_QC,
+    SAMPLES,
+    STATISTICS,
+    Facts,
+    Results,
+    Table,
+    Z,
+)
+
+SENTENCES = ("warnings", "notes", "methods")
+CURVES = ("density",)  # hundreds of numbers that only a figure needs
+
+
+def summarise(results: Results, config: Config, name: str, counts: Facts, notes: list[str]) -> Facts:
+    """``counts`` (of discoveries and selected features) and ``notes`` come from writing the tables."""
+    steps = {step: results.facts(table, name) for step, table in _tables(config, name).items()}
+    test, decide = steps["test"], steps["decide"]
+    headline = {
+        "analysis": name,
+        "comparison": test["comparison"],
+        "n_samples": test["n_samples"],
+        "n_tested": test["n_tested"],
+        **counts,
+        "unit": decide.get("unit", "features"),
+        "rule": decide["rule"],
+        "rule_label": decide["rule_label"],
+        "error_rate": decide["error_rate"],
+        "level": decide["level"],
+    }
+    sentences = {
+        key: list(dict.fromkeys(sentence for facts in steps.values() for sentence in facts.get(key, [])))
+        for key in SENTENCES
+    }
+    sentences["notes"] += notes
+    details = {
+        step: {key: value for key, value in facts.items() if key not in SENTENCES + CURVES}
+        for step, facts in steps.items()
+    }
+    return headline | sentences | {"steps": {step: facts for step, facts in details.items() if facts}}
+
+
+def _tables(config: Config, name: str) -> dict[str, Table]:
+    """The tables that carry facts, in the order of a methods paragraph."""
+    analysis = config.analysis(name)
+    candidates = [
+        ("ingest", SAMPLES, True),
+        ("features", FEATURES, True),
+        ("sample_qc", SAMPLE_QC, config.kind != "summary"),
+        ("test", STATISTICS, True),
+        ("transform", Z, True),
+        ("fit", MIXTURE, True),
+        ("loci", LOCI, config.kind in ("genotypes", "summary")),
+        ("decide", DECISIONS, True),
+        ("directions", DIRECTIONS, analysis.ordered),
+        ("select", MODEL, analysis.select is not None),
+    ]
+    return {step: table for step, table, written in candidates if written}
