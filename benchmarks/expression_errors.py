@@ -1,12 +1,13 @@
-"""Realised false discovery rate and power of the expression designs: python -m benchmarks.expression_errors"""
+"""Realised FDR and power of the expression designs: python -m benchmarks.expression_errors"""
 
 import numpy as np
 import pandas as pd
 
 from genesieve.analysis.design import build_design
 from genesieve.analysis.expression import test_expression
+from genesieve.calibration.scoring import mean_and_se, score_features
 from genesieve.config import parse_config
-from genesieve.decisions import benjamini_hochberg
+from genesieve.decisions import decide
 
 FEATURES, SIGNALS, RUNS, LEVEL = 4000, 400, 100, 0.05
 SIX, TWELVE = np.repeat([0, 1], 3), np.repeat([0, 1], 6)
@@ -55,12 +56,13 @@ def measure(groups, subjects, data, settings):
     for _ in range(RUNS):
         matrix = simulate(rng, groups, subjects, **data)
         p = test_expression(matrix, design, analysis, counts="counts" in data).statistics["p"].to_numpy()
-        found = benjamini_hochberg(p) <= LEVEL
-        yield found[SIGNALS:].sum() / max(found.sum(), 1), found[:SIGNALS].mean()
+        score = score_features(decide(p, level=LEVEL).discovery, np.arange(FEATURES) < SIGNALS)
+        yield score.fdp, score.power
 
 
 if __name__ == "__main__":
     print("| design | FDR (se) | power |\n|---|---|---|")
     for name, scenario in SCENARIOS.items():
         false, power = np.array(list(measure(*scenario))).T
-        print(f"| {name} | {false.mean():.3f} ({false.std() / np.sqrt(RUNS):.3f}) | {power.mean():.2f} |")
+        fdr, se = mean_and_se(false)
+        print(f"| {name} | {fdr:.3f} ({se:.3f}) | {power.mean():.2f} |")

@@ -355,3 +355,10 @@ def test_formula__a_column_named_like_code_is_only_a_column():
 
 def test_formula__the_intercept_tests_log_ratios_against_zero():
     np.testing.assert_allclose(sample_weights(by_formula("~ 1", "Intercept")), 1 / 8)
+
+
+@pytest.mark.parametrize(
+    ("mouse", "advice"), [("a b c d a b c d", "`covariates`"), ("a a b b c c d d", "Averaging")]
+)
+def test_build_design__names_the_exact_alternative_to_a_block(mouse, advice):
+    assert advice in design(TWO | {"block": "mouse"}, group=GROUP, mouse=mouse).facts["notes"][0]

@@ -28,7 +28,7 @@ def check_design(model: Model) -> None:
             f"The design has {k} coefficients ({widths}) for {n} samples, which leaves no residual degrees "
             "of freedom to estimate the noise. It needs replicates or fewer terms."
         )
-    triangle = np.linalg.qr(model.matrix / lengths, mode="r")
+    triangle = np.asarray(np.linalg.qr(model.matrix / lengths, mode="r"))
     dependent = np.flatnonzero(np.abs(np.diag(triangle)) < _TOLERANCE)
     if dependent.size:
         last = dependent[0]
@@ -43,7 +43,7 @@ def _confounded(model: Model, columns: list[int]) -> InputError:
             f"'{terms[0]}' hardly varies among the analysed samples, so it is confounded with the intercept. "
             "Remove it, or subtract its mean."
         )
-    tested = {term for term, used in zip(model.terms, model.contrasts.any(axis=1), strict=True) if used}
+    tested = {model.terms[i] for i in np.nonzero(model.contrasts)[0]}
     remedy = "Remove one of them from the model."
     if tested.intersection(terms):
         remedy = (
@@ -84,7 +84,23 @@ def check_blocks(block: Variable, model: Model, notes: list[str]) -> Ints | None
                 f"{examples(term for term in dict.fromkeys(model.terms) if term != 'Intercept')}. "
                 "A difference between groups needs several subjects in a group."
             )
+    notes.append(
+        f"All features share one correlation within '{block.name}', as in limma. Where features differ in "
+        "it, the error rate runs somewhat above its level. "
+        + (
+            f"Listing '{block.name}' under `covariates` instead gives exact tests."
+            if _varies_within(model, codes)
+            else "Averaging each block's samples beforehand avoids that."
+        )
+    )
     return codes
+
+
+def _varies_within(model: Model, codes: Ints) -> bool:
+    """Whether the whole design could still be fitted with a fixed effect for each block."""
+    means = np.column_stack([np.bincount(codes, column) / np.bincount(codes) for column in model.matrix.T])
+    within = (model.matrix - means[codes]) / np.linalg.norm(model.matrix, axis=0)
+    return bool(np.linalg.matrix_rank(within, tol=_TOLERANCE) >= model.matrix.shape[1] - 1)
 
 
 def _spans(matrix: Floats, columns: Floats) -> bool:

@@ -64,7 +64,7 @@ def consensus_correlation(
 def _correlations(strata: Strata) -> Floats:
     within, between = fit_components(strata)
     with np.errstate(invalid="ignore", divide="ignore"):
-        return between / (within + between)
+        return np.asarray(between / (within + between))
 
 
 def _estimable(n: Floats | int, k: int, blocks: Floats | int) -> ArrayLike:
@@ -76,7 +76,7 @@ class _SharedStrata:
 
     def __init__(self, basis: Floats, layout: SampleBlocks) -> None:
         self.basis, self.layout = basis, layout
-        self.estimable = bool(_estimable(*basis.shape, len(layout.sizes)))
+        self.estimable = bool(_estimable(len(basis), basis.shape[1], len(layout.sizes)))
         explained = layout.sums(basis.T)
         loads, vectors = np.linalg.eigh(np.diag(layout.sizes) - explained.T @ explained)
         loads, vectors = loads[loads > _ZERO], vectors[:, loads > _ZERO]

@@ -132,7 +132,7 @@ class _Model:
         vectors, sizes, _ = np.linalg.svd(directions / np.linalg.norm(directions, axis=0), False)
         self.hypothesis = vectors[:, sizes**2 > 1e-8 * sizes[0] ** 2]
         self.whitened = self._whiten(basis.T, None).T
-        self.inverse = np.linalg.inv(self.whitened.T @ self.whitened)[None]
+        self.inverse: Floats = np.asarray(np.linalg.inv(self.whitened.T @ self.whitened))[None]
         self.products = None
         if blocks is None and basis.shape[1] <= _FEW_COLUMNS:
             self.pairs = np.triu_indices(basis.shape[1])
@@ -231,4 +231,6 @@ class _Model:
 
 def _apply(matrices: Floats, vectors: Floats) -> Floats:
     """Each row of `vectors` times its own symmetric matrix, or times the one that all share."""
-    return vectors @ matrices[0] if len(matrices) == 1 else np.einsum("gij,gj->gi", matrices, vectors)
+    if len(matrices) == 1:
+        return np.asarray(vectors @ matrices[0])
+    return np.asarray(np.einsum("gij,gj->gi", matrices, vectors))
