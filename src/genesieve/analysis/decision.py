@@ -1,0 +1,232 @@
+"""Applying the analysis's rules to its features, or to its loci."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from genesieve import decisions, mixtures
+from genesieve.analysis.loci import describe_grouping, group_variants, loci_table
+from genesieve.analysis.mixture import fit_mixture, has_signs, numbers, z_scores
+from genesieve.arrays import Bools, Floats
+from genesieve.config import Analysis, Config
+from genesieve.decisions import RULES, Decision, Family
+from genesieve.genotypes import GenotypeMatrix
+from genesieve.tables import Facts
+
+# Cheap enough to be counted in every run, for the side-by-side figure.
+_ALWAYS_COUNTED = ("bonferroni", "holm", "by", "bh", "bky", "storey", "lfdr", "lfsr")
+
+
+@dataclass(frozen=True)
+class Decisions:
+    decisions: pd.DataFrame
+    loci: pd.DataFrame
+    facts: Facts
+    loci_facts: Facts
+
+
+@dataclass(frozen=True)
+class Tests:
+    """An analysis's tests. ``genotypes``, if there are any, has a column for each row of ``statistics``."""
+
+    statistics: pd.DataFrame
+    z: Floats
+    signed: bool
+    total_tests: int | None = None
+    genotypes: GenotypeMatrix | None = None
+
+    @cached_property
+    def total(self) -> int:
+        return max(self.total_tests or 0, int(np.count_nonzero(~np.isnan(self.z))))
+
+
+class _Judge:
+    """The family that the rules see: the tested features, or the leads of the loci."""
+
+    def __init__(
+        self, tests: Tests, analysis: Analysis, config: Config, posterior: Callable[[], tuple[Floats, Floats]]
+    ) -> None:
+        self._tests, self._analysis, self._seed = tests, analysis, config.seed
+        self.grouping = group_variants(
+            tests.statistics,
+            tests.z,
+            tests.total,
+            analysis.fdr,
+            analysis.decide.threshold,
+            config,
+            tests.genotypes,
+        )
+        self.mixture_warnings: tuple[str, ...] = ()
+        p, z, points = numbers(tests.statistics, "p"), tests.z, None
+        if self.grouping:
+            leads, locus = self.grouping.loci.leads, self.grouping.loci.locus
+            p, z, points, posterior = (
+                p[leads],
+                z[leads],
+                (p[locus >= 0], locus[locus >= 0]),
+                self._refit_to_leads,
+            )
+        self._family = Family(
+            p, z=z if tests.signed else None, total_tests=tests.total, mixture=posterior, points=points
+        )
+
+    def _refit_to_leads(self) -> tuple[Floats, Floats]:
+        """A variant's own lfdr flatters a lead: a true locus lends all its variants to the share of signal."""
+        tests, settings = self._tests, self._analysis.mixture
+        null = mixtures.Null()
+        if settings.empirical_null:
+            null = mixtures.fit_mixture(
+                tests.z, null="empirical", signed=tests.signed, total_tests=tests.total
+            ).null
+        fit = mixtures.fit_mixture(
+            self._family.z,
+            method=settings.method,
+            null=null,
+            signed=tests.signed,
+            total_tests=tests.total,
+            seed=self._seed,
+        )
+        self.mixture_warnings = tuple(f"Among the leads of the loci: {text}" for text in fit.warnings)
+        return fit.lfdr, fit.lfsr
+
+    def apply(self, rule: str) -> Decision:
+        """The rule's decision on each row of the statistics."""
+        settings = self._analysis.decide
+        made = decisions.decide(
+            self._family,
+            rule,
+            level=self._analysis.fdr,
+            gamma=settings.gamma,
+            threshold=settings.threshold,
+            loss_ratio=settings.loss_ratio,
+            seed=self._seed,
+        )
+        if not self.grouping:
+            return made
+        q, discovery = np.full(self._tests.z.size, np.nan), np.zeros(self._tests.z.size, dtype=bool)
+        q[self.grouping.loci.leads], discovery[self.grouping.loci.leads] = made.q, made.discovery
+        return Decision(q, discovery, made.details, made.warnings)
+
+
+def apply_rules(
+    statistics: pd.DataFrame,
+    analysis: Analysis,
+    config: Config,
+    *,
+    rules: Sequence[str] | None = None,
+    genotypes: GenotypeMatrix | None = None,
+    total_tests: int | None = None,
+) -> dict[str, Bools]:
+    """Each rule's discoveries and nothing else, for simulations. The mixture is fitted only if a rule asks."""
+    tests = Tests(statistics, z_scores(statistics), has_signs(statistics), total_tests, genotypes)
+
+    def posterior() -> tuple[Floats, Floats]:
+        fit, _ = fit_mixture(
+            statistics, tests.z, analysis, seed=config.seed, signed=tests.signed, total_tests=total_tests
+        )
+        return fit.lfdr, fit.lfsr
+
+    judge = _Judge(tests, analysis, config, posterior)
+    return {rule: judge.apply(rule).discovery for rule in rules or _requested(analysis)}
+
+
+def decide(tests: Tests, mixture: pd.DataFrame, analysis: Analysis, config: Config) -> Decisions:
+    """The DECISIONS and LOCI tables. ``mixture`` has each row's `lfdr` and `lfsr`."""
+    judge = _Judge(tests, analysis, config, lambda: (numbers(mixture, "lfdr"), numbers(mixture, "lfsr")))
+    requested, settings, grouping = _requested(analysis), analysis.decide, judge.grouping
+    main = judge.apply(settings.method)
+    table = _table(tests, main, analysis.fdr)
+    counted, warnings = [], list[str]()
+    for rule in dict.fromkeys(
+        [*requested, *(x for x in _ALWAYS_COUNTED if tests.signed or not RULES[x].signed)]
+    ):
+        made = main if rule == settings.method else judge.apply(rule)
+        counted.append(_describe_rule(rule, made, analysis))
+        if rule in settings.compare:
+            table[f"discovery_{rule}"] = made.discovery
+        if rule in requested:
+            warnings += [*made.warnings, *judge.mixture_warnings]
+    loci_facts: Facts = {}
+    if grouping:
+        leads = np.append(grouping.loci.leads, -1)[grouping.loci.locus]
+        table["locus"] = table["feature"].array.take(leads, allow_fill=True)
+        loci_facts = describe_grouping(grouping, tests.total)
+    unit = "loci" if grouping else "features"
+    facts = counted[0] | {
+        "unit": unit,
+        "n_tests": tests.total,
+        "n_up": int((table["direction"] > 0).sum()),
+        "n_down": int((table["direction"] < 0).sum()),
+        "rules": counted,
+        "notes": [],
+        "warnings": list(dict.fromkeys(warnings)),
+        "methods": [
+            *loci_facts.pop("methods", []),
+            *_methods(counted[: len(requested)], table, unit, analysis),
+        ],
+    }
+    return Decisions(
+        table, loci_table(tests.statistics, table, grouping.loci if grouping else None), facts, loci_facts
+    )
+
+
+def _requested(analysis: Analysis) -> list[str]:
+    return list(dict.fromkeys([analysis.decide.method, *analysis.decide.compare]))
+
+
+def _table(tests: Tests, made: Decision, level: float) -> pd.DataFrame:
+    effect, se, df = (numbers(tests.statistics, name) for name in ("effect", "se", "df"))
+    low, high = decisions.fcr_intervals(
+        effect, se, made.discovery, df=df, level=level, total_tests=tests.total
+    )
+    direction = np.where(made.discovery & tests.signed, np.sign(tests.z), 0).astype(np.int8)
+    columns = {
+        "q": made.q,
+        "discovery": made.discovery,
+        "direction": direction,
+        "ci_low": low,
+        "ci_high": high,
+    }
+    return pd.DataFrame({"feature": tests.statistics["feature"].array} | columns, copy=False)
+
+
+def _describe_rule(name: str, made: Decision, analysis: Analysis) -> Facts:
+    rule = RULES[name]
+    given = {"level": analysis.fdr} | analysis.decide.model_dump()
+    used = {key: given[key] for key in rule.settings}
+    return (
+        used
+        | made.details
+        | {
+            "rule": name,
+            "rule_label": rule.label,
+            "error_rate": rule.error_rate.replace("gamma", f"{analysis.decide.gamma:g}"),
+            "assumes": rule.assumes,
+            "level": used.get("level", used.get("threshold")),
+            "n_discoveries": int(made.discovery.sum()),
+        }
+    )
+
+
+def _methods(requested: list[Facts], table: pd.DataFrame, unit: str, analysis: Analysis) -> list[str]:
+    sentences = []
+    for index, rule in enumerate(requested):
+        aim = (
+            f"keeps the {rule['error_rate']} within {rule['level']:g}"
+            if rule["level"]
+            else f"minimises the expected loss when a false discovery costs {rule['loss_ratio']:g} times a miss"
+        )
+        sentences.append(
+            f"{'For comparison, the' if index else 'The'} rule “{rule['rule_label']}”"
+            f" ({RULES[rule['rule']].citation}), which {aim} and assumes {rule['assumes']}, called"
+            f" {rule['n_discoveries']:,} of the {unit}."
+        )
+    if table["ci_low"].notna().any():
+        sentences.append(
+            f"Intervals for the discoveries were widened to keep the false coverage rate within"
+            f" {analysis.fdr:g} (Benjamini and Yekutieli 2005)."
+        )
+    return sentences

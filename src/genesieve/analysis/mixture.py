@@ -1,0 +1,123 @@
+"""From a table of statistics to z-scores, and from those to the chosen mixture."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from genesieve import mixtures
+from genesieve.arrays import Floats
+from genesieve.association.tails import log_p_to_z
+from genesieve.config import Analysis
+from genesieve.mixtures import MIXTURES, MixtureFit
+from genesieve.tables import Facts
+
+_NEARLY_NORMAL_DF = 30
+
+
+def numbers(table: pd.DataFrame, column: str) -> Floats:
+    """A column as floats; all NaN if the table lacks it."""
+    if column not in table:
+        return np.full(len(table), np.nan)
+    return np.asarray(table[column].to_numpy(float, na_value=np.nan))
+
+
+def has_signs(statistics: pd.DataFrame) -> bool:
+    """F tests and bare p-values have no effects, and no statistic below zero."""
+    return bool(statistics["effect"].notna().any() or (statistics["statistic"] < 0).any())
+
+
+def z_scores(statistics: pd.DataFrame) -> Floats:
+    """The normal score of each p-value, with the sign of the effect, or else of the statistic."""
+    effect = numbers(statistics, "effect")
+    unknown = np.isnan(effect) | (effect == 0)
+    sign = np.where(unknown, numbers(statistics, "statistic"), effect) if unknown.any() else effect
+    return log_p_to_z(numbers(statistics, "neg_log10_p") * -np.log(10), sign)
+
+
+def transform(statistics: pd.DataFrame) -> pd.DataFrame:
+    """The Z table."""
+    return statistics.filter(["feature"]).assign(z=z_scores(statistics))
+
+
+def fit_mixture(
+    statistics: pd.DataFrame,
+    z: Floats,
+    analysis: Analysis,
+    *,
+    seed: int,
+    signed: bool,
+    total_tests: int | None,
+) -> tuple[MixtureFit, Facts]:
+    """Fit the analysis's mixture. Posterior means and medians are in the units of `effect`, if there is one."""
+    settings = analysis.mixture
+    fit = mixtures.fit_mixture(
+        z,
+        method=settings.method,
+        null="empirical" if settings.empirical_null else "theoretical",
+        signed=signed,
+        total_tests=total_tests,
+        seed=seed,
+    )
+    effect, se = numbers(statistics, "effect"), numbers(statistics, "se")
+    with np.errstate(divide="ignore", invalid="ignore"):
+        unit = np.where((z == 0) | (effect == 0), se, np.abs(effect / z))  # the se that gives this z
+    if np.isnan(effect).all():
+        unit = np.ones(z.size)
+    obstacle = _obstacle_to_se(fit, z, se, total_tests) if settings.use_se else ""
+    with_se = settings.use_se and not obstacle
+    if with_se:
+        # Taken as normal, the long tails of a t on few degrees of freedom would pass for signal.
+        se = np.where(numbers(statistics, "df") < _NEARLY_NORMAL_DF, unit, se)
+        fit = mixtures.fit_effects(np.where(np.isnan(z), np.nan, effect), se, null=fit.null)
+    else:
+        median = None if fit.posterior_median is None else _rescale(fit.posterior_median, unit, z, effect)
+        fit = replace(
+            fit, posterior_mean=_rescale(fit.posterior_mean, unit, z, effect), posterior_median=median
+        )
+    facts = _facts(
+        fit, "effects and their standard errors" if with_se else "z-scores" if signed else "unsigned z-scores"
+    )
+    if obstacle:
+        facts["warnings"].append(f"mixture.use_se was not applied, as {obstacle}; z-scores were fitted.")
+    return fit, facts | {"use_se": with_se}
+
+
+def mixture_table(fit: MixtureFit) -> pd.DataFrame:
+    """The MIXTURE table, but for `feature`."""
+    columns = {"lfdr": fit.lfdr, "lfsr": fit.lfsr, "posterior_mean": fit.posterior_mean}
+    if fit.posterior_median is not None:
+        columns["posterior_median"] = fit.posterior_median
+    return pd.DataFrame(columns, copy=False)
+
+
+def _rescale(estimate: Floats, unit: Floats, z: Floats, effect: Floats) -> Floats:
+    """An infinite score, from a p-value printed as 0, leaves nothing to shrink."""
+    return np.where(np.isinf(z) & ~np.isnan(effect), effect, estimate * unit)
+
+
+def _obstacle_to_se(fit: MixtureFit, z: Floats, se: Floats, total_tests: int | None) -> str:
+    tested = ~np.isnan(z)
+    if fit.method != "ash":
+        return "only ash can use standard errors"
+    if not (se[tested] > 0).all():
+        return "not every test has a standard error"
+    return "the weaker tests are not in the data" if (total_tests or 0) > tested.sum() else ""
+
+
+def _facts(fit: MixtureFit, fitted_to: str) -> Facts:
+    mean, sd, empirical = fit.null.mean, fit.null.sd, fit.null.empirical
+    null = f"an empirical null with mean {mean:.2f} and sd {sd:.2f}" if empirical else "the theoretical null"
+    methods = (
+        f"The {fitted_to} were modelled by {MIXTURES[fit.method].description}, with {null}; the fitted share"
+        f" of exactly null features was {fit.pi0:.3f}."
+    )
+    return {
+        "method": fit.method,
+        "null": {"kind": "empirical" if empirical else "theoretical", "mean": mean, "sd": sd},
+        "pi0": fit.pi0,
+        "parameters": fit.model.parameters,
+        "notes": [],
+        "warnings": list(fit.warnings),
+        "methods": [methods],
+    }

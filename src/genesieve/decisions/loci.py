@@ -1,0 +1,127 @@
+"""Grouping variants into loci, each named by its strongest variant (Brzyski et al. 2017).
+
+A rule then runs on the leads alone, with the count of all tested variants. Running it on the variants and
+grouping afterwards does not control the error over loci: true loci bring many variants, and false ones few.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from genesieve.arrays import Bools, Floats, Ints
+from genesieve.association.tails import log_p_to_z, z_log_p
+from genesieve.decisions.stepwise import step_up
+from genesieve.parallel import blocks
+
+Columns = Callable[[Ints], Floats]  # positions of variants -> samples x variants of centred genotypes
+
+MEMBER_P = 0.05
+_MEMBER_Z = 1.959963984540054
+_WINDOWS = 250_000 * 2 ** np.arange(9)
+_ANCHORS = 200
+_SHADOW_Z = 2.0  # how far LD with a lead must move a variant's score before the lead may explain it
+
+
+@dataclass(frozen=True)
+class Loci:
+    leads: Ints  # positions among the variants, strongest first
+    locus: Ints  # for each variant, its position in `leads`, or -1
+
+
+def find_loci(
+    z: Floats,
+    chrom: Ints,
+    pos: Ints,
+    *,
+    window: float,
+    columns: Columns | None = None,
+    r2: float = 0.1,
+    lead_p: float = MEMBER_P,
+) -> Loci:
+    """Take the strongest free variant as a lead, give it the free variants that it accounts for, and repeat.
+
+    Leads have p <= ``lead_p`` and members p <= 0.05; NaN marks an untested variant. Members lie within
+    ``window`` base pairs. With ``columns`` they must also reach ``r2`` with the lead, or owe their signal to it.
+    A variant with ``pos`` <= 0 is unplaced: it is near its whole chromosome by LD, and near nothing by distance.
+    """
+    weakest_lead = float(log_p_to_z(np.log(lead_p))) - 1e-9
+    candidates = np.flatnonzero(np.abs(z) >= min(_MEMBER_Z, weakest_lead))
+    candidates = candidates[np.lexsort((pos[candidates], chrom[candidates]))]
+    chroms, places, scores = chrom[candidates], pos[candidates], z[candidates]
+    strong = np.flatnonzero(np.abs(scores) >= weakest_lead)
+    owner, leads = np.full(candidates.size, -1), list[int]()
+    genome_wide = float(log_p_to_z(np.log(0.05 / max(np.count_nonzero(~np.isnan(z)), 1))))
+    for lead in strong[np.argsort(-np.abs(scores[strong]), kind="stable")]:
+        if owner[lead] >= 0:
+            continue
+        owner[lead] = len(leads)
+        near = _neighbours(lead, chroms, places, window, linked=columns is not None)
+        near = near[owner[near] < 0]
+        if columns is not None and near.size:
+            r = _correlations(columns, candidates[lead], candidates[near])
+            near = near[(r**2 >= r2) | _in_shadow(scores[near], r, scores[lead], genome_wide)]
+        owner[near] = len(leads)
+        leads.append(candidates[lead])
+    locus = np.full(z.size, -1)
+    locus[candidates] = owner
+    return Loci(np.array(leads, dtype=np.int64), locus)
+
+
+def weakest_useful_lead(z: Floats, total_tests: int, level: float) -> float:
+    """A p-value that no lead needs to exceed: 1e-4, or more where a lenient FDR over variants passes more."""
+    ascending = np.sort(np.exp(z_log_p(z[np.abs(z) >= _MEMBER_Z])))
+    passed = ascending[step_up(ascending, total_tests) <= max(0.25, 2 * level)]
+    return float(passed.max(initial=1e-4))
+
+
+def linkage_reach(columns: Columns, chrom: Ints, pos: Ints, *, r2: float = 0.1) -> int:
+    """A window in base pairs: twice the distance at which under 1% of pairs of variants still reach ``r2``.
+
+    ``pos`` is 0 or less for variants that are to be left out.
+    """
+    placed = np.flatnonzero(pos > 0)
+    if not placed.size:
+        return int(_WINDOWS[0])
+    keys = (chrom[placed].astype(np.int64) << 40) + pos[placed]
+    order = np.argsort(keys, kind="stable")
+    placed, keys = placed[order], keys[order]
+    anchors = np.unique(np.linspace(0, placed.size - 1, _ANCHORS).astype(np.int64))
+    reference = _unit(columns(placed[anchors]))
+    bar = max(r2, 11 / len(reference))  # chance alone passes this in one pair of a thousand
+    for distance in _WINDOWS[:-1]:
+        partners = np.minimum(np.searchsorted(keys, keys[anchors] + distance), placed.size - 1)
+        gap = keys[partners] - keys[anchors]
+        pairs = (gap >= distance) & (gap < 2 * distance)
+        if not pairs.any():
+            continue
+        r = (reference[:, pairs] * _unit(columns(placed[partners[pairs]]))).sum(axis=0)
+        if (r**2 >= bar).mean() < 0.01:
+            return int(max(2 * distance, 1_000_000))
+    return int(_WINDOWS[-1])
+
+
+def _neighbours(lead: int, chroms: Ints, places: Ints, window: float, *, linked: bool) -> Ints:
+    first, last = np.searchsorted(chroms, [chroms[lead], chroms[lead] + 1])
+    if places[lead] <= 0:
+        return np.arange(first, last if linked else first)
+    limits = [1, max(places[lead] - int(window), 1), places[lead] + int(window) + 1]
+    placed, start, stop = first + np.searchsorted(places[first:last], limits)
+    return np.concatenate([np.arange(first, placed if linked else first), np.arange(start, stop)])
+
+
+def _unit(dense: Floats) -> Floats:
+    return np.asarray(dense / np.maximum(np.sqrt(np.einsum("ij,ij->j", dense, dense)), 1e-30))
+
+
+def _correlations(columns: Columns, lead: int, others: Ints) -> Floats:
+    reference = _unit(columns(np.array([lead])))[:, 0]
+    return np.concatenate([reference @ _unit(columns(others[block])) for block in blocks(others.size, 256)])
+
+
+def _in_shadow(z: Floats, r: Floats, lead_z: float, genome_wide: float) -> Bools:
+    """A strong lead lifts even weakly linked variants. Those that fade, given the lead, are not new loci."""
+    borrowed = r * lead_z * np.sign(z)
+    return np.asarray(
+        (borrowed >= _SHADOW_Z) & (np.abs(z) - borrowed < genome_wide * np.sqrt(np.abs(1 - r**2)))
+    )

@@ -1,0 +1,122 @@
+"""The table of rules: what each controls, what it assumes, and how to apply it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from genesieve.decisions import datta, exceedance, odp, posterior, stepwise, storey
+from genesieve.decisions.family import Decision, Family, Settings
+from genesieve.errors import InputError, suggest
+
+
+@dataclass(frozen=True)
+class Rule:
+    apply: Callable[[Family, Settings], Decision]
+    label: str
+    error_rate: str
+    assumes: str
+    citation: str
+    settings: tuple[str, ...] = ("level",)  # those that it uses
+    signed: bool = False  # whether it needs signs
+
+
+_FDR = "false discovery rate"
+_FWER = "family-wise error rate"
+_FDX = "chance that the false share exceeds gamma"
+_ANY = "nothing about dependence"
+_POSITIVE = "independent or positively dependent tests"
+_INDEPENDENT = "independent tests"
+_MANY = "many tests, at most weakly dependent"
+_MIXTURE = "that the fitted mixture is right"
+_WITH_GAMMA = ("level", "gamma")
+
+RULES = {
+    "bh": Rule(
+        stepwise.benjamini_hochberg, "Benjamini-Hochberg", _FDR, _POSITIVE, "Benjamini and Hochberg 1995"
+    ),
+    "by": Rule(
+        stepwise.benjamini_yekutieli, "Benjamini-Yekutieli", _FDR, _ANY, "Benjamini and Yekutieli 2001"
+    ),
+    "bky": Rule(
+        stepwise.two_stage, "Two-stage BKY", _FDR, _INDEPENDENT, "Benjamini, Krieger and Yekutieli 2006"
+    ),
+    "storey": Rule(storey.storey, "Storey q-value", _FDR, _MANY, "Storey and Tibshirani 2003"),
+    "bonferroni": Rule(stepwise.bonferroni, "Bonferroni", _FWER, _ANY, "Dunn 1961"),
+    "holm": Rule(stepwise.holm, "Holm", _FWER, _ANY, "Holm 1979"),
+    "fdx": Rule(
+        exceedance.lehmann_romano, "Lehmann-Romano", _FDX, _POSITIVE, "Lehmann and Romano 2005", _WITH_GAMMA
+    ),
+    "fdx_gw": Rule(
+        exceedance.genovese_wasserman,
+        "Genovese-Wasserman",
+        _FDX,
+        _INDEPENDENT,
+        "Genovese and Wasserman 2006",
+        _WITH_GAMMA,
+    ),
+    "lfdr": Rule(posterior.lfdr, "Local FDR", _FDR, _MIXTURE, "Sun and Cai 2007"),
+    "lfsr": Rule(
+        posterior.lfsr, "Local false sign rate", "false sign rate", _MIXTURE, "Stephens 2017", signed=True
+    ),
+    "risk": Rule(
+        posterior.risk, "Bayes risk", "expected loss", _MIXTURE, "Bogdan et al. 2011", ("loss_ratio",)
+    ),
+    "datta": Rule(
+        datta.datta,
+        "Datta-Datta screening",
+        "chance of any discovery when every test is null",
+        _INDEPENDENT,
+        "Datta and Datta 2005",
+    ),
+    "odp": Rule(odp.optimal_discovery, "Optimal discovery", _FDR, _MANY, "Storey 2007"),
+    "regions": Rule(
+        exceedance.regions,
+        "False region control",
+        "chance that the share of false regions exceeds gamma",
+        _ANY,
+        "Perone Pacifico et al. 2004",
+        _WITH_GAMMA,
+    ),
+    "threshold": Rule(
+        stepwise.threshold,
+        "Fixed threshold",
+        "error rate of each test",
+        _ANY,
+        "Risch and Merikangas 1996",
+        ("threshold",),
+    ),
+}
+
+
+def decide(
+    tests: Family | ArrayLike,
+    method: str = "bh",
+    *,
+    level: float = 0.05,
+    gamma: float = 0.1,
+    threshold: float = 5e-8,
+    loss_ratio: float = 1.0,
+    seed: int = 1,
+) -> Decision:
+    """Apply one of `RULES` to a `Family`, or to a list of p-values.
+
+    A missing test (NaN) does not count among the tests; its ``q`` is NaN and it is no discovery.
+    """
+    if method not in RULES:
+        raise InputError(f"Unknown rule {method!r}.{suggest(method, RULES)}")
+    if not (0 < level < 1 and 0 <= gamma < 1 and loss_ratio > 0):
+        raise InputError("The level and gamma must lie between 0 and 1, and loss_ratio must be positive.")
+    family = tests if isinstance(tests, Family) else Family(tests)
+    if RULES[method].signed and not family.signed:
+        raise InputError(
+            f"The rule {method!r} needs the signs of the effects, but these tests have none (an F test, or"
+            " p-values alone). Use 'lfdr' in its place."
+        )
+    q, discovery = np.full(family.tested.size, np.nan), np.zeros(family.tested.size, dtype=bool)
+    if not family.p.size:
+        return Decision(q, discovery)
+    decision = RULES[method].apply(family, Settings(level, gamma, threshold, loss_ratio, seed))
+    q[family.tested], discovery[family.tested] = decision.q, decision.discovery
+    return replace(decision, q=q, discovery=discovery)

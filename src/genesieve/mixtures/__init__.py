@@ -1,0 +1,15 @@
+"""Two-groups models for z-scores: who is null, with what probability, and how large is each effect."""
+
+from genesieve.mixtures.bayes_factors import GlobalBayesFactors, global_bayes_factors
+from genesieve.mixtures.fitting import MIXTURES, MixtureFit, fit_effects, fit_mixture
+from genesieve.mixtures.nulls import Null
+
+__all__ = [
+    "MIXTURES",
+    "GlobalBayesFactors",
+    "MixtureFit",
+    "Null",
+    "fit_effects",
+    "fit_mixture",
+    "global_bayes_factors",
+]

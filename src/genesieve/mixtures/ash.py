@@ -1,0 +1,91 @@
+"""Adaptive shrinkage: a point mass at zero plus a ladder of zero-mean normals (Stephens 2017)."""
+
+from functools import partial
+
+import numpy as np
+
+from genesieve.arrays import Floats
+from genesieve.mixtures.model import FitError, Model, Posterior, scale_mixture_posterior, scaled_likelihood
+from genesieve.mixtures.scores import Scores
+from genesieve.parallel import blocks
+
+_NULL_PENALTY = 9.0  # pseudo-observations of the null, which keep pi0 as large as the data allow
+_CELL = 0.02  # width of the cells, in asinh-like z and in log se, that pool similar tests
+
+
+def fit_ash(scores: Scores, seed: int) -> Model:
+    """Fit z-scores, as ashr's ``ash(z, 1, mixcompdist = "normal")``."""
+    nodes, counts = scores.folded()
+    variances = _ladder(float(np.abs(scores.z).max()) ** 2 - 1, 1.0)
+    weights = _best_weights(scaled_likelihood(nodes, variances)[0], counts)
+    return _model(weights, variances, 1.0)
+
+
+def fit_ash_effects(effect: Floats, se: Floats) -> tuple[Model, Posterior]:
+    """Fit effects with their standard errors, and give each one's posterior, its mean in units of ``se``.
+
+    The model's own posterior is that of a test with the median standard error.
+    """
+    z = effect / se
+    variances = _ladder(float((effect**2 - se**2).max()), float(se.min()))
+    cell_z, cell_se, counts = _pool(np.abs(z), np.log(se))
+    weights = _best_weights(scaled_likelihood(cell_z, variances / cell_se[:, None] ** 2)[0], counts)
+    used = weights > 0
+    columns = np.empty((len(Posterior._fields), z.size))
+    for block in blocks(z.size, 8192):
+        columns[:, block] = scale_mixture_posterior(
+            z[block], weights[used], variances[used] / se[block, None] ** 2
+        )
+    return _model(weights, variances, float(np.median(se))), Posterior(*columns)
+
+
+def _model(weights: Floats, variances: Floats, se: float) -> Model:
+    used = weights > 0
+    posterior = partial(scale_mixture_posterior, weights=weights[used], variances=variances[used] / se**2)
+    return Model(
+        float(weights[0]), posterior, {"sd": np.sqrt(variances).tolist(), "weights": weights.tolist()}
+    )
+
+
+def _ladder(largest_excess: float, smallest_se: float) -> Floats:
+    """Prior variances: zero, then doubling up to four times the largest excess of effect^2 over se^2."""
+    top = 2 * np.sqrt(largest_excess) if largest_excess > 0 else 0.8 * smallest_se
+    rungs = max(int(np.ceil(2 * np.log2(10 * top / smallest_se))), 0)
+    return np.concatenate([[0.0], top**2 * 2.0 ** np.arange(-rungs, 1)])
+
+
+def _pool(size: Floats, log_se: Floats) -> tuple[Floats, Floats, Floats]:
+    """The root mean square z, the typical standard error and the count of each occupied cell."""
+    row = (np.arcsinh(size / 5) * (5 / _CELL)).astype(np.int64)
+    column = ((log_se - log_se.min()) / _CELL).astype(np.int64)
+    cell = row * (column.max() + 1) + column
+    counts = np.bincount(cell)
+    used = counts > 0
+    squares, logs = (np.bincount(cell, values)[used] / counts[used] for values in (size**2, log_se))
+    return np.sqrt(squares), np.exp(logs), counts[used].astype(float)
+
+
+def _best_weights(likelihood: Floats, counts: Floats) -> Floats:
+    """Maximise the penalised likelihood by a primal-dual interior point method.
+
+    EM would take thousands of steps here. This takes some twenty, and stops on the duality gap.
+    """
+    components = likelihood.shape[1]
+    rows = np.vstack([likelihood, np.eye(1, components)])
+    total = counts.sum() + _NULL_PENALTY
+    shares = np.append(counts, _NULL_PENALTY) / total
+    weights, slack = np.full(components, 1 / components), np.ones(components)
+    for _ in range(300):
+        fitted = rows @ weights
+        gradient = 1 - (shares / fitted) @ rows  # its 1 takes the place of the constraint on the sum
+        gap = weights @ slack
+        if max(gap, -gradient.min(), abs(weights @ gradient)) * total < 1e-5:
+            weights[1:][weights[1:] * total < 1e-4] = 0.0
+            return weights / weights.sum()
+        scaled = rows * (np.sqrt(shares) / fitted)[:, None]
+        barrier = max(0.2 * gap, 1e-7 / total) / components / weights
+        step = np.linalg.solve(scaled.T @ scaled + np.diag(slack / weights), barrier - gradient)
+        slack_step = barrier - slack - slack / weights * step
+        length = 1 / max(1.0, (-step / weights).max() / 0.9, (-slack_step / slack).max() / 0.99)
+        weights, slack = weights + length * step, slack + length * slack_step
+    raise FitError("its weights did not converge")

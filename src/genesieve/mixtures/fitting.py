@@ -1,0 +1,218 @@
+"""Fitting any of the mixtures to z-scores, with the same guards around each."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import special
+
+from genesieve.arrays import Bools, Floats
+from genesieve.errors import InputError, suggest
+from genesieve.mixtures import ash, dirichlet, efron, kernel, laplace, normal, nulls
+from genesieve.mixtures.model import FitError, Model, Posterior, scale_mixture_posterior
+from genesieve.mixtures.nulls import Null
+from genesieve.mixtures.scores import Scores, alternate_signs
+from genesieve.parallel import blocks
+
+_LARGEST_Z = 1e6
+
+
+@dataclass(frozen=True)
+class Method:
+    fit: Callable[[Scores, int], Model]
+    description: str
+    symmetric: bool = True  # whether z and -z always get the same lfdr
+    estimate_null: Callable[[Floats], Null] = nulls.cautious_truncated_null
+
+
+MIXTURES = {
+    "ash": Method(ash.fit_ash, "adaptive shrinkage with normal components (Stephens 2017)"),
+    "eb": Method(normal.fit_eb, "a normal mixture at its posterior mode (Bogdan, Ghosh and Tokdar 2008)"),
+    "fb": Method(normal.fit_fb, "a fully Bayes normal mixture (Scott and Berger 2006)"),
+    "efron": Method(efron.fit_efron, "a spline density (Efron 2004)", False, nulls.truncated_null),
+    "laplace": Method(laplace.fit_laplace, "a point mass and a Laplace prior (Johnstone and Silverman 2004)"),
+    "kernel": Method(
+        kernel.fit_kernel,
+        "a kernel density (Sun and Cai 2007; Jin and Cai 2007)",
+        False,
+        nulls.characteristic_null,
+    ),
+    "dirichlet": Method(
+        dirichlet.fit_dirichlet, "a Dirichlet-process mixture (Escobar and West 1995)", False
+    ),
+}
+_ALL_NULL = Model(1.0, lambda z: scale_mixture_posterior(z, np.ones(1), np.zeros(1)))
+
+
+@dataclass(frozen=True)
+class MixtureFit:
+    """The posterior of each test, NaN where there was none, and the model behind it."""
+
+    lfdr: Floats
+    lfsr: Floats
+    posterior_mean: Floats
+    posterior_median: Floats | None  # only the laplace mixture has one
+    method: str  # what was fitted, which is "ash" if the chosen mixture failed
+    null: Null
+    model: Model
+
+    @property
+    def pi0(self) -> float:
+        return self.model.pi0
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return self.model.warnings
+
+    def density(self, z: Floats) -> Floats:
+        """The fitted density of z."""
+        return self.model.posterior((z - self.null.mean) / self.null.sd).density / self.null.sd
+
+
+def fit_mixture(
+    z: ArrayLike,
+    *,
+    method: str = "ash",
+    null: Literal["theoretical", "empirical"] | Null = "theoretical",
+    signed: bool = True,
+    total_tests: int | None = None,
+    seed: int = 1,
+) -> MixtureFit:
+    """Fit a two-groups model to m z-scores; NaN marks a missing test.
+
+    With ``signed=False`` only |z| is used, and lfsr and the posterior mean are NaN. ``total_tests`` is for a
+    list cut down to its strongest tests. A fit that fails gives way to ash, or to the theoretical null, and
+    says so in ``warnings``. So does one that finds signal in scores that look like pure noise.
+    """
+    if method not in MIXTURES:
+        raise InputError(f"Unknown mixture {method!r}.{suggest(method, MIXTURES)}")
+    given = np.asarray(z, dtype=float)
+    tested = ~np.isnan(given)
+    values = _finite(given[tested] if signed else np.abs(given[tested]))
+    if not values.size:
+        return MixtureFit(given.copy(), given.copy(), given.copy(), None, method, Null(), _ALL_NULL)
+    omitted = max((total_tests or 0) - values.size, 0)
+    chosen, warnings = _choose_null(values, MIXTURES[method], null, signed, omitted)
+    scores = Scores((values - chosen.mean) / chosen.sd, omitted, chosen.share)
+    try:
+        model = _fit(MIXTURES[method], scores, signed, seed)
+    except FitError as error:
+        warnings += (f"The {method} mixture could not be fitted, as {error}; ash was fitted in its place.",)
+        method, model = "ash", ash.fit_ash(scores, seed)
+    model, posterior = _guard(model, _evaluate(model, scores), scores)
+    sign_known = 1.0 if signed else np.nan
+    median = _scatter(model.median(scores.z) * (chosen.sd * sign_known), tested) if model.median else None
+    return MixtureFit(
+        _scatter(posterior[0], tested),
+        _scatter(posterior[1] * sign_known, tested),
+        _scatter(posterior[2] * (chosen.sd * sign_known), tested),
+        median,
+        method,
+        chosen,
+        replace(model, warnings=warnings + model.warnings),
+    )
+
+
+def fit_effects(effect: ArrayLike, se: ArrayLike, *, null: Null | None = None) -> MixtureFit:
+    """Fit ash to normal effects with their standard errors. The posterior mean is in the effects' units.
+
+    ``null`` is an empirical null for effect / se.
+    """
+    null = null or Null()
+    effects, errors = np.broadcast_arrays(np.asarray(effect, dtype=float), np.asarray(se, dtype=float))
+    tested = np.isfinite(effects) & np.isfinite(errors) & (errors > 0)
+    if not tested.any():
+        return fit_mixture(np.full(tested.shape, np.nan))
+    effects, errors = effects[tested] - null.mean * errors[tested], errors[tested] * null.sd
+    model, fitted = ash.fit_ash_effects(effects, errors)
+    model, (lfdr, lfsr, mean) = _guard(model, fitted[:3], Scores(effects / errors))
+    columns = (_scatter(lfdr, tested), _scatter(lfsr, tested), _scatter(mean * errors, tested))
+    return MixtureFit(*columns, None, "ash", null, model)
+
+
+def _finite(z: Floats) -> Floats:
+    """A p-value printed as 0 gives an infinite score, which is taken as the largest that could be seen."""
+    limit = min(np.abs(z).max(initial=38.5, where=np.isfinite(z)), _LARGEST_Z)
+    return np.clip(z, -limit, limit, out=z)
+
+
+def _scatter(values: Floats, tested: Bools) -> Floats:
+    if values.size == tested.size:
+        return values.reshape(tested.shape)
+    result = np.full(tested.shape, np.nan)
+    result[tested] = values
+    return result
+
+
+def _choose_null(
+    z: Floats, method: Method, null: str | Null, signed: bool, omitted: int
+) -> tuple[Null, tuple[str, ...]]:
+    if isinstance(null, Null):
+        return null, ()
+    if null == "theoretical":
+        return Null(), ()
+    if null != "empirical":
+        raise InputError(f"null must be 'theoretical' or 'empirical', not {null!r}.")
+    try:
+        if omitted:
+            raise FitError("the weaker tests are not in the data")
+        estimate = method.estimate_null(z if signed else alternate_signs(z))
+    except FitError as error:
+        return Null(), (f"No empirical null could be estimated, as {error}; N(0, 1) was used.",)
+    return estimate if signed else replace(estimate, mean=0.0), ()
+
+
+def _fit(method: Method, scores: Scores, signed: bool, seed: int) -> Model:
+    if signed or method.symmetric:
+        return method.fit(scores, seed)
+    model = method.fit(replace(scores, z=alternate_signs(scores.z)), seed)
+
+    def either_sign(z: Floats) -> Posterior:
+        up, down = model.posterior(z), model.posterior(-z)
+        lfdr = 2 * up.lfdr * down.lfdr / np.maximum(up.lfdr + down.lfdr, 1e-300)
+        return up._replace(lfdr=lfdr, density=(up.density + down.density) / 2)
+
+    return replace(model, posterior=either_sign)
+
+
+def _evaluate(model: Model, scores: Scores) -> tuple[Floats, ...]:
+    """lfdr, lfsr and the posterior mean of each score."""
+    if not model.smooth:
+        columns = np.empty((3, scores.z.size))
+        for block in blocks(scores.z.size, 65_536):
+            columns[:, block] = model.posterior(scores.z[block])[:3]
+        return tuple(columns)
+    at_nodes = model.posterior(scores.nodes)
+    # Probabilities are interpolated as logs, which keeps their digits in the tails.
+    lfdr, lfsr = (np.exp(scores.interpolate(np.log(np.clip(rate, 1e-300, 1.0)))) for rate in at_nodes[:2])
+    return lfdr, lfsr, scores.interpolate(at_nodes.mean)
+
+
+def _guard(model: Model, posterior: tuple[Floats, ...], scores: Scores) -> tuple[Model, tuple[Floats, ...]]:
+    """Set aside a fit that finds signal in noise, and flag one that leaves hardly any nulls."""
+    if posterior[0].min() < 0.5 and _looks_like_noise(scores):
+        warning = (
+            "The mixture found signal in scores that cannot be told from pure noise, so its fit was set aside"
+            " and every lfdr is 1."
+        )
+        median = model.median and np.zeros_like
+        model = replace(_ALL_NULL, warnings=(warning,), median=median)
+        return model, _evaluate(model, scores)
+    if posterior[0].max() < 0.5 and model.pi0 < 0.5:
+        warning = (
+            f"The mixture takes only {model.pi0:.0%} of the features as null, so even the weakest has an lfdr"
+            " below 0.5. Tiny effects cannot be told from none: rely on lfsr or on a p-value rule, not on lfdr."
+        )
+        model = replace(model, warnings=(*model.warnings, warning))
+    return model, posterior
+
+
+def _looks_like_noise(scores: Scores) -> bool:
+    """Neither Simes's test (for sparse signal) nor the chi-square test (for dense signal) rejects."""
+    nodes, counts = scores.folded()
+    if special.chdtrc(scores.total, counts @ nodes**2) < 0.01:
+        return False
+    strongest = np.sort(-np.abs(scores.z[np.abs(scores.z) > 1.9]))
+    return not (2 * special.ndtr(strongest) * scores.total <= 0.05 * np.arange(1, strongest.size + 1)).any()
