@@ -1,7 +1,7 @@
 """The mixed model of a small cohort, with its covariance matrix in full."""
 
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from threading import Lock
 from typing import Any
 
@@ -15,12 +15,35 @@ from genesieve.association.structure.mixed import (
     Fit,
     MixedModel,
     Trait,
-    Whitened,
+    remainder,
 )
 from genesieve.genotypes import GenotypeMatrix
+from genesieve.parallel import blocks, thread_map
 
 _STEPS = 40
 _CACHE_BYTES = 100_000_000
+
+
+class _Whitened:
+    """Quadratic forms in the inverse covariance, from its lower triangular root, net of the covariates."""
+
+    def __init__(self, root: Floats, covariates: Floats) -> None:
+        self._root = root.astype(np.float32)
+        self.fixed: Floats = root.T @ np.linalg.qr(root @ covariates)[0]
+
+    def information(self, matrix: GenotypeMatrix) -> Floats:
+        """One for each variant. Single precision halves the cost, and leaves six digits."""
+
+        def total(block: slice) -> Floats:
+            columns = matrix.columns(block, dtype=np.float32)
+            sums = np.zeros(columns.shape[1])
+            for rows in blocks(len(columns), 256):  # by strips, to skip the zeros above the diagonal
+                strip = self._root[rows, : rows.stop] @ columns[: rows.stop]
+                sums += np.einsum("ij,ij->j", strip, strip, dtype=np.float64)
+            return sums
+
+        totals = thread_map(total, blocks(matrix.shape[1], 1024), matrix.threads)
+        return remainder(np.concatenate([np.empty(0), *totals]), matrix.crossprod(self.fixed), 1e-4)
 
 
 class ExactModel(MixedModel):
@@ -47,7 +70,7 @@ class ExactModel(MixedModel):
             kinship = markers.kinship().astype(np.float32)  # all the precision it has, at half the storage
         self.kinship = kinship
         self.family = family
-        self._lock = Lock()
+        self._locks = [Lock() for _ in range(64)]  # so that threads share a fold rather than repeat it
         self._cached = lru_cache(max(3, _CACHE_BYTES // (4 * kinship.size)))(self._leave_out)
         super().__init__(markers, trait, folds, state)
 
@@ -57,6 +80,7 @@ class ExactModel(MixedModel):
     def for_trait(self, trait: Trait) -> "ExactModel":
         return ExactModel(self.markers, trait, folds=self.folds, family=self.family, kinship=self.kinship)
 
+    @cached_property
     def _components(self) -> list[Floats]:
         """The additive and family matrices, each scaled so that its coefficient is a variance."""
         kinship = self.kinship.astype(np.float64)
@@ -66,7 +90,7 @@ class ExactModel(MixedModel):
         return matrices
 
     def _reml(self, trait: Trait, working: Floats, weights: Floats, start: Fit | None) -> Fit:
-        matrices = self._components()
+        matrices = self._components
         size = 1 + len(matrices)
         if trait.binary:
             lowest, highest = np.array([1.0, 0, 0]), np.array([1.0, *[LARGEST_LOGIT_VARIANCE] * 2])
@@ -95,25 +119,25 @@ class ExactModel(MixedModel):
         return Fit(np.pad(variances, (0, 3 - size)), se, working, weights, residual)
 
     def random_effects(self, fit: Fit) -> Floats:
-        pairs = zip(fit.variances[1:], self._components(), strict=False)
-        return np.sum([variance * (matrix @ fit.residual) for variance, matrix in pairs], axis=0)
+        pairs = zip(fit.variances[1:], self._components, strict=False)
+        return np.asarray(sum(variance * (matrix @ fit.residual) for variance, matrix in pairs))
 
     def whitening(self, fit: Fit) -> Floats:
-        root = _inverse_root(_covariance(fit.variances, self._components(), fit.weights))
-        return root / np.exp(np.log(root.diagonal()).mean())
+        root = _inverse_root(_covariance(fit.variances, self._components, fit.weights))
+        return root / float(np.exp(np.log(root.diagonal()).mean()))
 
-    def _leave_out(self, fold: int) -> tuple[Floats, Whitened]:
-        matrices = self._components()
+    def _leave_out(self, fold: int) -> tuple[Floats, _Whitened]:
+        matrices = list(self._components)
         if fold >= 0:
             part = self.markers.subset(self.folds == fold)
             share = part.n_markers / self.markers.n_markers
             matrices[0] = (matrices[0] - share * part.kinship()) / (1 - share)
         root = _inverse_root(_covariance(self.fit.variances, matrices, self.fit.weights))
-        whitened, working = Whitened(root, self.trait.covariates), self.fit.working
+        whitened, working = _Whitened(root, self.trait.covariates), self.fit.working
         return root.T @ (root @ working) - whitened.fixed @ (working @ whitened.fixed), whitened
 
-    def _fold(self, fold: int) -> tuple[Floats, Whitened]:
-        with self._lock:
+    def _fold(self, fold: int) -> tuple[Floats, _Whitened]:
+        with self._locks[fold % len(self._locks)]:
             return self._cached(fold)
 
     def _residual(self, fold: int) -> Floats:
@@ -134,15 +158,19 @@ def _inverse_root(covariance: Floats) -> Floats:
     """The inverse of the lower Cholesky factor. It overwrites `covariance`."""
     from scipy.linalg import cholesky, lapack
 
-    factor = cholesky(covariance.T, lower=False, overwrite_a=True, check_finite=False)
-    return np.asarray(lapack.dtrtri(factor, overwrite_c=True)[0].T)
+    factor = cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)
+    return np.asarray(lapack.dtrtri(factor, lower=True, overwrite_c=True)[0])
 
 
 def _projection(covariance: Floats, covariates: Floats) -> Floats:
     """The inverse covariance, with the fixed effects projected out."""
+    from scipy.linalg import lapack
+
     root = _inverse_root(covariance)
     fixed = root.T @ np.linalg.qr(root @ covariates)[0]
-    projection: Floats = root.T @ root
+    triangle = lapack.dlauum(root, lower=True, overwrite_c=True)[0]
+    projection: Floats = np.add(triangle, triangle.T, order="C")
+    np.fill_diagonal(projection, triangle.diagonal())
     projection -= fixed @ fixed.T
     return projection
 

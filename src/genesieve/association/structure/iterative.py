@@ -72,7 +72,7 @@ class IterativeModel(MixedModel):
         df = len(basis) - basis.shape[1]
         probes = np.random.default_rng(self.seed).choice([-1.0, 1.0], (len(basis), _PROBES))
         starts = _project(np.column_stack([working * roots, probes]), basis)
-        size = starts[:, 0] @ starts[:, 0]
+        size = float(starts[:, 0] @ starts[:, 0])
         ratios = _SHARES / (1 - _SHARES) * (LARGEST_LOGIT_VARIANCE / 19 if trait.binary else 1)
         runs = lanczos(lambda vectors: self._times(vectors, basis, roots), starts)
         for step, spectrum in enumerate(runs):
@@ -152,7 +152,8 @@ class IterativeModel(MixedModel):
         solved = self._solve(probes, np.full(8, -1), _FORM_TOLERANCE / 4)
         crossed = probes[pairs.first] * solved[pairs.second] + probes[pairs.second] * solved[pairs.first]
         products = residual[pairs.first] * residual[pairs.second] - crossed.mean(axis=1) / 2
-        return max(0.0, float(4 * pairs.kinship @ products / self.fit.weights.sum()))
+        squares = residual @ residual - (probes * solved).sum(axis=0).mean()
+        return max(0.0, float((squares + 4 * pairs.kinship @ products) / self.fit.weights.sum()))
 
     def random_effects(self, fit: Fit) -> Floats:
         return np.asarray(fit.variances[1] * self.markers.times(fit.residual[:, None])[:, 0])

@@ -78,7 +78,7 @@ def common_markers(
     def usable(candidates: GenotypeMatrix) -> Bools:
         counts = candidates.counts
         common = counts.minor_count >= np.maximum(2 * maf * counts.called, 2)
-        return common & (counts.missing_rate <= missing) & (counts.sum_squares > 0)
+        return np.asarray(common & (counts.missing_rate <= missing) & (counts.sum_squares > 0))
 
     length = matrix.shape[1]
     if length > most:

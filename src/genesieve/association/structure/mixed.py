@@ -20,7 +20,6 @@ from genesieve.association.scan import ScanResult
 from genesieve.association.structure.markers import Markers
 from genesieve.association.tails import t_log_p
 from genesieve.genotypes import GenotypeMatrix
-from genesieve.parallel import blocks, thread_map
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -214,31 +213,3 @@ class Correction:
         trait = self.model.trait
         wider = replace(trait, covariates=np.column_stack([trait.covariates, columns]))
         return Correction(self.model, self.model.refit(wider, self.fit))
-
-    def sum_squares(self, matrix: GenotypeMatrix) -> Floats:
-        """Each variant's sum of squares after `whitening` and the covariates; 0 if nothing is left."""
-        if self.whitening is None:
-            return np.nan_to_num(self.model._plain_information(matrix))
-        return np.nan_to_num(Whitened(self.whitening, self.model.trait.covariates).information(matrix))
-
-
-class Whitened:
-    """Quadratic forms in the inverse covariance, from its lower triangular root, net of the covariates."""
-
-    def __init__(self, root: Floats, covariates: Floats) -> None:
-        self._root = root.astype(np.float32)
-        self.fixed: Floats = root.T @ np.linalg.qr(root @ covariates)[0]
-
-    def information(self, matrix: GenotypeMatrix) -> Floats:
-        """One for each variant. Single precision halves the cost, and leaves six digits."""
-
-        def total(block: slice) -> Floats:
-            columns = matrix.columns(block, dtype=np.float32)
-            sums = np.zeros(columns.shape[1])
-            for rows in blocks(len(columns), 256):  # by strips, to skip the zeros above the diagonal
-                strip = self._root[rows, : rows.stop] @ columns[: rows.stop]
-                sums += np.einsum("ij,ij->j", strip, strip, dtype=np.float64)
-            return sums
-
-        totals = thread_map(total, blocks(matrix.shape[1], 1024), matrix.threads)
-        return remainder(np.concatenate([np.empty(0), *totals]), matrix.crossprod(self.fixed), 1e-4)

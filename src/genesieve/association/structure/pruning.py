@@ -24,7 +24,7 @@ def prune(matrix: GenotypeMatrix, *, r2: float = 0.2, window: int = 256) -> Ints
 
     def stretch(part: slice) -> Ints:
         variants = GenotypeMatrix(matrix.genotypes, rows, matrix.variants[part])
-        return part.start + _prune_stretch(variants, limit, window)
+        return np.asarray(part.start + _prune_stretch(variants, limit, window))
 
     kept = thread_map(stretch, blocks(matrix.shape[1], _STRETCH), matrix.threads)
     return np.concatenate([np.empty(0, np.int64), *kept])

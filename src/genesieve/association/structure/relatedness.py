@@ -37,7 +37,7 @@ class ClosePairs:
     def kinds(self) -> NDArray[np.str_]:
         """The name in `DEGREES` of each pair."""
         further = self.kinship[:, None] <= np.array(list(DEGREES.values()))
-        return np.array(list(DEGREES))[further.sum(axis=1)]
+        return np.asarray(np.array(list(DEGREES))[further.sum(axis=1)])
 
 
 def close_pairs(matrix: GenotypeMatrix, *, whole_genome: bool = True, seed: int = 1) -> ClosePairs:
