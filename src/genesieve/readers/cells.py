@@ -1,0 +1,77 @@
+"""From the text of cells to labels and numbers."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from genesieve.arrays import Bools, Floats
+
+# A label can be "null" or "nan" (a genotype, a gene), so fewer codes are missing among labels.
+MISSING_LABELS = ("", "NA", "NaN", "N/A", "n/a", "#NA", "#N/A", ".")
+MISSING_NUMBERS = (*MISSING_LABELS, "na", "nan", "-nan", "NAN", "null", "NULL")
+_NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+_WITH_COMMA = re.compile(r"[+-]?[0-9]+,[0-9]+(?:[eE][+-]?[0-9]+)?")
+_THOUSANDS = re.compile(r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_is_number = re.compile(_NUMBER).fullmatch
+
+
+def fold(name: str) -> str:
+    """What the spellings of one column name share: `#Sample ID` is `sample_id`."""
+    return re.sub(r"[\s_.-]+", "_", name.lstrip("#").strip().casefold())
+
+
+def tidy(strings: pa.Array) -> pa.Array:
+    """Without spaces around, and with each accented letter in one spelling."""
+    trimmed = pc.utf8_trim_whitespace(strings)
+    if pc.all(pc.string_is_ascii(trimmed), min_count=0).as_py():
+        return trimmed
+    return pa.array(trimmed.to_pandas().str.normalize("NFC"), pa.string())
+
+
+def is_among(strings: pa.Array, codes: Iterable[str]) -> Bools:
+    return np.asarray(pc.is_in(strings, pa.array(list(codes), strings.type)))
+
+
+def looks_numeric(cells: Iterable[str], missing: Sequence[str] = ()) -> bool:
+    """Whether there are numbers among the cells, and nothing else but missing values."""
+    present = [cell for cell in cells if cell not in MISSING_NUMBERS and cell not in missing]
+    return bool(present) and all(_is_number(cell) or _WITH_COMMA.fullmatch(cell) for cell in present)
+
+
+def decimal_mark(cells: Sequence[str], separator: str) -> str | None:
+    """The decimal mark of these numbers, or None if their only marks could as well part thousands."""
+    commas = [cell for cell in cells if "," in cell and _WITH_COMMA.fullmatch(cell)]
+    if not commas and separator != ";":
+        return "."
+    points = [cell for cell in cells if "." in cell and _is_number(cell)]
+    if not points:
+        doubtful = separator != ";" and all(map(_THOUSANDS.fullmatch, commas))
+        return None if doubtful else ","
+    if all(map(_THOUSANDS.fullmatch, points)) and (commas or any(map(str.isdigit, cells))):
+        return None
+    return "."
+
+
+def parse_numbers(strings: pa.Array, mark: str, missing: Sequence[str]) -> tuple[Floats, Bools]:
+    """The numbers, NaN where there is none, and which cells are neither a number nor a missing value."""
+    absent = is_among(strings, (*MISSING_NUMBERS, *missing))
+    if mark == ",":
+        strings = pc.replace_substring(pc.replace_substring(strings, ".", "?"), ",", ".")
+    wrong = np.zeros(len(strings), bool)
+    try:
+        numbers = pc.if_else(absent, None, strings).cast(pa.float64())
+    except pa.ArrowInvalid:
+        valid = np.asarray(pc.match_substring_regex(strings, f"^({_NUMBER}|[+-]?(?i:inf|infinity))$"))
+        wrong = ~valid & ~absent
+        numbers = pc.if_else(absent | wrong, None, strings).cast(pa.float64())
+    return numbers.to_numpy(zero_copy_only=False, writable=True), wrong
+
+
+def blank_codes(numbers: Floats, missing: Sequence[str]) -> Floats:
+    """Make the numeric codes among `missing` NaN, in place and however they were spelt (-9, -9.0)."""
+    for code in filter(_is_number, missing):
+        numbers[numbers == float(code)] = np.nan
+    return numbers

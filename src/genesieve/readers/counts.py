@@ -1,0 +1,134 @@
+"""RNA-seq counts: the files that counting tools write, and what counts must look like."""
+
+from collections.abc import Sequence
+from os.path import commonpath
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from genesieve.arrays import Bools, Floats
+from genesieve.errors import InputError, examples
+from genesieve.readers.cells import looks_numeric
+from genesieve.readers.delimited import TextTable
+from genesieve.readers.matrix import Layout, Matrix, read_rows
+from genesieve.readers.opening import open_table
+from genesieve.readers.reading import Reading
+from genesieve.readers.sheets import Sheet
+from genesieve.readers.table import Table
+
+_TALLIES = r"N_(unmapped|multimapping|noFeature|ambiguous)$|__"  # reads that STAR and HTSeq gave to no gene
+_STRANDS = ["unstranded", "forward", "reverse"]
+_COUNT_COLUMNS = ("NumReads", "expected_count", "est_counts")  # Salmon, RSEM, kallisto
+_STRANDED_SHARE = 0.8
+
+
+def refuse_non_matrix(table: Table) -> None:
+    """Name the files that are given in place of a count matrix by mistake."""
+    if table.names[0] == "Status" and "Assigned" in table.peek(0):
+        raise InputError(
+            f"{table.path} is the summary that featureCounts writes beside its counts. Give the file whose "
+            "name lacks `.summary`."
+        )
+    if (table.names[0] == "N_unmapped" and len(table.names) == 4) or table.find(*_COUNT_COLUMNS) is not None:
+        raise InputError(
+            f"{table.path} holds one sample: its columns are strand choices or kinds of estimate. List the "
+            "files of all the samples under `counts`."
+        )
+
+
+def _read_one(path: Path, reading: Reading) -> tuple[pd.Series, Floats]:
+    """The gene IDs of one sample's file, and its counts: three columns from STAR, otherwise one."""
+    table = open_table(path, reading)
+    width = len(table.names)
+    column = table.find(*_COUNT_COLUMNS)
+    if isinstance(table, TextTable) and width in (2, 4) and looks_numeric(table.names[1:]):
+        table = table.headless(["gene", *_STRANDS[: width - 1]])
+        columns = list(range(1, width))
+    elif column is not None or width == 2 or (width == 7 and table.names[5] == "Length"):
+        columns = [column or width - 1]
+    else:
+        raise InputError(
+            f"{path} is not one sample's counts from STAR, Salmon, RSEM, kallisto, HTSeq or featureCounts: its "
+            f"columns are {examples(table.names, 8)}. Give one matrix, or one such file for each sample."
+        )
+    genes, counts = read_rows(table, Layout(0, [], columns))
+    return genes["feature"], counts
+
+
+def _strand(genes: pd.Series, counts: Sequence[Floats], reading: Reading) -> int:
+    """Which of STAR's three columns fits the library, from the reads that each strand gives to genes."""
+    if reading.options.strand:
+        return _STRANDS.index(reading.options.strand)
+    is_gene = ~genes.str.match(_TALLIES).to_numpy()
+    totals = np.array([sample[is_gene].sum(axis=0) for sample in counts])
+    forward = totals[:, 1] / np.maximum(totals[:, 1] + totals[:, 2], 1)
+    strand = 1 if forward.min() > _STRANDED_SHARE else 2 if forward.max() < 1 - _STRANDED_SHARE else 0
+    reading.notes.append(
+        f"Of STAR's three columns the {_STRANDS[strand]} counts were used, as {forward.min():.0%} to "
+        f"{forward.max():.0%} of each sample's reads lie on the forward strand."
+    )
+    return strand
+
+
+def read_sample_files(paths: Sequence[Path], reading: Reading) -> Matrix:
+    """Put the counts of one file per sample side by side. Samples are named by their paths."""
+    genes, first = _read_one(paths[0], reading)
+    counts = [first]
+    for path in paths[1:]:
+        own, values = _read_one(path, reading)
+        if not own.equals(genes) and own.is_unique and len(own) == len(genes) and genes.isin(own).all():
+            own, values = genes, values[pd.Index(own).get_indexer(genes)]
+        if not own.equals(genes) or values.shape != first.shape:
+            raise InputError(
+                f"{path} does not have the genes and columns of {paths[0]} (only one has "
+                f"{examples(sorted(set(own) ^ set(genes)), 3) or 'some rows'}). One is cut short, or they were "
+                "counted against different annotations."
+            )
+        counts.append(values)
+    column = _strand(genes, counts, reading) if first.shape[1] == len(_STRANDS) else 0
+    # What all the paths share could be mistaken for a sample's name.
+    folder = Path(commonpath(paths))
+    samples = pd.DataFrame({"sample": [path.relative_to(folder).as_posix() for path in paths]})
+    return Matrix(genes.to_frame(), Sheet(folder, samples), np.array([own[:, column] for own in counts]).T)
+
+
+def without_tallies(matrix: Matrix, reading: Reading) -> Matrix:
+    """Drop the rows that count unassigned reads, which would swell the library sizes."""
+    tally = matrix.features["feature"].str.match(_TALLIES).to_numpy()
+    if not tally.any():
+        return matrix
+    reading.notes.append(
+        f"Rows that are not genes were removed: {examples(matrix.features['feature'][tally])}."
+    )
+    return Matrix(matrix.features[~tally].reset_index(drop=True), matrix.samples, matrix.values[~tally])
+
+
+def check_counts(matrix: Matrix, listed: Bools) -> None:
+    """Refuse values that cannot be counts, among the `listed` samples."""
+    path, values, samples = matrix.samples.path, matrix.values, matrix.samples.cells["sample"]
+    unfit = listed & ~(values.min(axis=0, initial=0) >= 0)
+    if unfit.any():
+        column = int(np.argmax(unfit))
+        row = int(np.argmin(values[:, column] >= 0))
+        raise InputError(
+            f"{path} is given as `counts`, but {matrix.features['feature'][row]!r} is "
+            f"{'missing' if np.isnan(values[row, column]) else values[row, column]} in {samples[column]!r}. "
+            "Counts are never negative or missing: give raw counts, or give logged values as `expression`."
+        )
+    totals = values.sum(axis=0)
+    if (empty := listed & (totals == 0)).any():
+        raise InputError(
+            f"{path}: the samples {examples(samples[empty])} have no reads. Remove them from the sheet."
+        )
+    if np.allclose(totals[listed], 1e6, rtol=1e-4):
+        raise InputError(
+            f"{path} is given as `counts`, but every sample sums to a million, as TPM and CPM do. Give raw "
+            "counts, or give this file as `expression` with `input.scale: linear` and an `input.floor`."
+        )
+    first = values[:, np.argmax(listed)]
+    if values.max(axis=0)[listed].max() < 30 and np.mean(first % 1 > 0) > 0.5:
+        raise InputError(
+            f"{path} is given as `counts`, but its values are small fractions, as logarithms are. Give raw "
+            "counts, or give this file as `expression`."
+        )

@@ -1,0 +1,181 @@
+"""A table of features by samples: telling IDs, annotation and samples apart, and reading the values."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from genesieve.arrays import Floats
+from genesieve.errors import InputError, examples
+from genesieve.readers.cells import fold
+from genesieve.readers.identifiers import annotation_name
+from genesieve.readers.matching import in_sheets, likely_id_columns
+from genesieve.readers.reading import Reading
+from genesieve.readers.sheets import Sheet
+from genesieve.readers.table import Batch, Columns, Table
+
+_ID_LIKE = re.compile(r"(.*_)?(id|feature|gene|probe|probe_?set|clone|entrez|snp|marker|variant)(_?id|_ref)?")
+_NUMERIC_ANNOTATION = re.compile(
+    r"chr|chrom|chromosome|seqnames|start|end|stop|width|pos|position|bp|cm|strand|(.*_)?length|gc|gc_content"
+)
+_TOTALS = ("total", "totals", "grand_total", "sum", "mean", "average")
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """A matrix as its file gives it, before any sheet is joined."""
+
+    features: pd.DataFrame  # `feature`, not yet unique, and any annotation
+    samples: Sheet  # `sample`, and whatever the file says of each
+    values: Floats  # features x samples
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What each column of a table holds."""
+
+    id_column: int
+    annotation: Sequence[int]
+    values: Sequence[int]
+    lenient: Sequence[int] = ()  # value columns that no sheet lists: a fault in them harms nothing
+
+    @property
+    def columns(self) -> Columns:
+        return Columns([self.id_column, *self.annotation], self.values, self.lenient)
+
+
+def samples_in_rows(table: Table, sheets: Sequence[Sheet]) -> int | None:
+    """The column of sample IDs, if the sheets' samples are the table's rows and not its columns."""
+    across = in_sheets(table.names, sheets, table.reading).mean()
+    if across > 0.5:
+        return None
+    candidates = [
+        c for c in range(min(len(table.names), 3)) if len(set(table.peek(c))) == len(table.head) > 0
+    ]
+    down = {c: in_sheets(table.peek(c), sheets, table.reading).mean() for c in candidates}
+    # Row numbers match any sheet whose samples are numbered.
+    down = {c: share for c, share in down.items() if share > across and not (across and table.is_counter(c))}
+    return max(down, key=lambda c: (down[c], not table.is_counter(c)), default=None)
+
+
+def _holds_measurements(table: Table, column: int) -> bool:
+    name = fold(table.names[column])
+    return table.is_numeric(column) and not (_ID_LIKE.fullmatch(name) or _NUMERIC_ANNOTATION.fullmatch(name))
+
+
+def _names_ids_above_values(table: Table, column: int) -> bool:
+    name = fold(table.names[column])
+    fractional = any("." in cell.removesuffix(".0") for cell in table.peek(column))
+    return bool(_ID_LIKE.fullmatch(name)) and table.is_numeric(column) and fractional
+
+
+def _id_column(table: Table, others: list[int]) -> int:
+    """The first column that could hold IDs, passing over one that only numbers the rows."""
+    if table.reading.options.id_column:
+        return table.require(table.reading.options.id_column, "`input.id_column`")
+
+    def could_be(column: int) -> bool:
+        cells = table.peek(column)
+        if _NUMERIC_ANNOTATION.fullmatch(fold(table.names[column])) or not any(cells):
+            return False
+        if _holds_measurements(table, column):
+            return column == 0 and all(cell.removesuffix(".0").isdecimal() for cell in cells if cell)
+        return True
+
+    candidates = list(filter(could_be, others))
+    if not candidates:
+        raise InputError(
+            f"{table.path} has no column of feature IDs: it starts with {examples(table.names, 3)}, above "
+            f"{examples(table.head[0], 3)}. Add one, or name it under `input.id_column`."
+        )
+    distinct = [c for c in candidates if len(set(table.peek(c))) > len(table.head) / 2] or candidates
+    return distinct[1] if len(distinct) > 1 and table.is_counter(distinct[0]) else distinct[0]
+
+
+def layout_by_column(table: Table, sheets: Sequence[Sheet]) -> Layout:
+    """For a table with a column for each sample."""
+    if not table.head:
+        return Layout(0, [], [])  # reading it names the fault
+    listed = in_sheets(table.names, sheets, table.reading)
+    id_column = _id_column(table, np.flatnonzero(~listed).tolist())
+    if not table.names[0] and _names_ids_above_values(table, 1):
+        raise InputError(
+            f"{table.path}: the rows have one field more than the header, so that {table.names[1]!r} stands "
+            f"above {examples(table.peek(1), 2)}. The name of a sample is missing from the header: add it."
+        )
+    rest = [c for c, name in enumerate(table.names) if c != id_column and name]
+    unlisted = [c for c in rest if not listed[c]]
+    lenient = [c for c in unlisted if _holds_measurements(table, c) and not (c == 0 and table.is_counter(c))]
+    annotation = [c for c in sorted(set(unlisted) - set(lenient)) if not table.is_counter(c)]
+    return Layout(id_column, annotation, sorted([*lenient, *(c for c in rest if listed[c])]), lenient)
+
+
+def layout_by_row(table: Table, id_column: int, sheets: Sequence[Sheet]) -> Layout:
+    """For a table with a row for each sample. Columns that a sheet has too describe the samples."""
+    described = {"", "fid", "iid"}.union(fold(name) for sheet in sheets for name in sheet.cells)
+    values = [c for c, name in enumerate(table.names) if c != id_column and fold(name) not in described]
+    return Layout(id_column, [], values)
+
+
+def labels(table: Table, layout: Layout, text: Sequence[pa.Array | pa.ChunkedArray]) -> pd.DataFrame:
+    """The text columns of a layout, as `feature` and its annotation."""
+    names = ["feature", *(annotation_name(table.names[column]) for column in layout.annotation)]
+    return pa.table(list(text), names=names).to_pandas()
+
+
+def read_rows(table: Table, layout: Layout) -> tuple[pd.DataFrame, Floats]:
+    """The labels of all rows, and their values in Fortran order."""
+
+    def check(batch: Batch) -> tuple[list[pa.Array], Floats]:
+        if (infinite := np.isinf(batch.numbers)).any():
+            row, column = np.argwhere(infinite)[0]
+            raise table.fault(
+                batch.lines[row],
+                layout.values[column],
+                "an infinite value, as the logarithm of 0 gives. Write NA there, or give unlogged values with "
+                "`input.scale: linear` and an `input.floor`.",
+            )
+        return batch.text, batch.numbers
+
+    text, blocks = zip(*table.map(check, layout.columns), strict=True)
+    rows = labels(table, layout, [pa.chunked_array(parts) for parts in zip(*text, strict=True)])
+    if fold(last := rows["feature"].iloc[-1]) in _TOTALS:
+        raise InputError(f"{table.path} ends with a row {last!r}, which sums up the others. Delete that row.")
+    values = np.empty((len(rows), len(layout.values)), order="F")
+
+    def fill(columns: slice) -> None:
+        np.concatenate([block[:, columns] for block in blocks], out=values[:, columns])
+
+    list(table.reading.stream(fill, (slice(first, first + 128) for first in range(0, values.shape[1], 128))))
+    return rows, values
+
+
+def sample_list(table: Table, ids: Sequence[str] | pd.Series) -> Sheet:
+    return Sheet(table.path, pd.DataFrame({"sample": ids}, dtype="str"))
+
+
+def read_with_layout(table: Table, layout: Layout) -> Matrix:
+    """Read a table with a column for each sample."""
+    features, values = read_rows(table, layout)
+    return Matrix(features, sample_list(table, [table.names[column] for column in layout.values]), values)
+
+
+def read_plain(table: Table, sheets: Sequence[Sheet]) -> Matrix:
+    """Read a table of no particular format, the way round that its IDs match the sheets."""
+    id_column = samples_in_rows(table, sheets)
+    if id_column is None:
+        return read_with_layout(table, layout_by_column(table, sheets))
+    layout = layout_by_row(table, id_column, sheets)
+    samples, values = read_rows(table, layout)
+    table.reading.notes.append(f"{table.path.name} has its samples in rows and its features in columns.")
+    features = pd.DataFrame({"feature": [table.names[column] for column in layout.values]})
+    return Matrix(features, sample_list(table, samples["feature"]), values.T)
+
+
+def expected_names(sheets: Sequence[Sheet], reading: Reading) -> set[str]:
+    """The sample IDs, by which the header of a matrix is known."""
+    columns = (sheet.cells[likely_id_columns(sheet, reading)[0]] for sheet in sheets)
+    return {fold(sample) for column in columns for sample in column if sample}

@@ -1,0 +1,81 @@
+"""Holding expression values to their declared scale, and taking logarithms."""
+
+from pathlib import Path
+
+import numpy as np
+
+from genesieve.arrays import Bools, Floats
+from genesieve.errors import InputError
+from genesieve.readers.reading import Reading
+
+_JUDGED_VALUES = 200_000
+_LARGEST_LOG = 25  # an intensity of 2**25 is past any scanner or sequencer
+
+
+def _looks_like_ratios(rows: Floats) -> bool:
+    """All positive, with nearly every feature centred on 1."""
+    centres = np.nanmean(rows, axis=1)
+    centred = np.mean((centres > 0.5) & (centres < 2)) >= 0.9 and 0.8 < np.nanmedian(rows) < 1.25
+    return bool(np.nanmin(rows) >= 0 and centred)
+
+
+def _check_logged(rows: Floats, path: Path, reading: Reading) -> None:
+    values = rows[~np.isnan(rows)]
+    remedy = "Set `input.scale: linear` to have them logged, or `as_is` to take them as they are."
+    if (top := np.quantile(values, 0.99)) > 100:
+        raise InputError(
+            f"{path} does not hold log2 values, as `input.scale` says: 1% of them are above {top:,.0f}. {remedy} "
+            "Give RNA-seq counts under `counts`."
+        )
+    if _looks_like_ratios(rows):
+        raise InputError(
+            f"{path} does not hold log2 values, as `input.scale` says: they are all positive and every feature "
+            f"is centred near 1, as unlogged ratios are. {remedy}"
+        )
+    if values.min() >= 0 and not (values % 1).any():
+        reading.warnings.append(
+            f"{path.name} holds whole numbers only, and was read as log2 values. Give counts under `counts`."
+        )
+
+
+def _take_logs(values: Floats, listed: Bools, path: Path, reading: Reading) -> None:
+    floor = reading.options.floor
+    low = (values <= 0 if floor is None else values < floor).sum(axis=0)[listed].sum()
+    share = f"{low:,} values ({low / (len(values) * listed.sum()):.1%})"
+    if low and floor is None:
+        raise InputError(
+            f"{path}: {share} are zero or negative, and have no logarithm. Set `input.floor` to the smallest "
+            "value that can be told from background; smaller ones are raised to it."
+        )
+    if floor is None:
+        values[values <= 0] = np.nan  # in samples that no sheet lists
+        reading.methods.append("Values were transformed to log2.")
+    else:
+        np.maximum(values, floor, out=values)
+        reading.notes.append(f"{share} were below the floor of {floor:g}, and were raised to it.")
+        reading.methods.append(f"Values below {floor:g} were raised to it, and all were transformed to log2.")
+    np.log2(values, out=values)
+
+
+def to_log_scale(values: Floats, listed: Bools, path: Path, reading: Reading) -> None:
+    """Check the `listed` samples against `input.scale`, and take logarithms in place if it is linear."""
+    options = reading.options
+    if options.floor is not None and options.scale != "linear":
+        raise InputError(
+            "`input.floor` applies before logarithms are taken: set `input.scale: linear` with it."
+        )
+    rows = values[:: 1 + values.size // _JUDGED_VALUES][:, listed]
+    rows = rows[~np.isnan(rows).all(axis=1)]
+    if not rows.size:
+        raise InputError(f"{path} has no values for the samples of the sheet: they are all missing.")
+    if options.scale == "log2":
+        _check_logged(rows, path, reading)
+    elif options.scale == "linear":
+        top = np.nanmax(rows)
+        around_one = np.nanmin(rows) > 0 and 0.7 < np.nanmedian(rows) < 1.4
+        if 1 < top < _LARGEST_LOG and not (around_one or _looks_like_ratios(rows)):
+            raise InputError(
+                f"{path} seems to be logged already: its values lie between {np.nanmin(rows):.3g} and {top:.3g}, "
+                "and `input.scale: linear` would log them again. Set `input.scale: log2`."
+            )
+        _take_logs(values, listed, path, reading)

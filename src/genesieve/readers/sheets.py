@@ -1,0 +1,136 @@
+"""Sample sheets and phenotype tables, and the spelling of their values."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from genesieve.errors import InputError, examples
+from genesieve.readers.cells import (
+    MISSING_LABELS,
+    blank_codes,
+    decimal_mark,
+    fold,
+    looks_numeric,
+    parse_numbers,
+)
+from genesieve.readers.delimited import WHITESPACE, TextTable, open_delimited
+from genesieve.readers.opening import extension, open_table
+from genesieve.readers.reading import Reading
+from genesieve.readers.table import Table
+from genesieve.readers.text import open_text
+
+ID_NAMES = (
+    "iid", "sample", "sample_id", "sampleid", "sample_name", "samplename", "samples", "geo_accession", "run",
+    "id", "eid", "name",
+)  # fmt: skip
+FAM_COLUMNS = ["FID", "IID", "PAT", "MAT", "SEX", "PHENO1"]
+_PEDIGREE = ("FID", "IID", "SID", "PAT", "MAT")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table with one row per sample. Its cells are text, as typed."""
+
+    path: Path
+    cells: pd.DataFrame
+    separator: str = "\t"
+    pedigree: bool = False  # a .fam or .psam, in which 0 is an unknown sex or status
+
+    @property
+    def id_columns(self) -> list[str]:
+        """The columns whose names say that they hold sample IDs, the likeliest first."""
+        named = [name for name in self.cells if fold(name) in ID_NAMES]
+        return sorted(named, key=lambda name: ID_NAMES.index(fold(name)))
+
+
+def _names(table: Table) -> list[str]:
+    plink = {name.casefold(): name for name in _PEDIGREE}
+    return [
+        plink.get(fold(name), name.lstrip("#")) or f"column_{i + 1}" for i, name in enumerate(table.names)
+    ]
+
+
+def _without_header(table: Table) -> Table:
+    """Name the columns of a PLINK phenotype file whose first line is already a sample."""
+    names = table.names
+    if not isinstance(table, TextTable) or any(fold(name) in (*ID_NAMES, "fid", "") for name in names[:2]):
+        return table
+    if len(names) > 2 and looks_numeric([*names[2:], "0"]):
+        return table.headless(["FID", "IID", *(f"PHENO{trait + 1}" for trait in range(len(names) - 2))])
+    return table
+
+
+def _open_pedigree(path: Path, reading: Reading) -> Table:
+    text = open_text(path)
+    first = next(text.lines(), "")
+    if first.startswith("#"):
+        return open_delimited(text, reading, separator=WHITESPACE)
+    traits = [f"PHENO{trait + 2}" for trait in range(len(first.split()) - len(FAM_COLUMNS))]
+    return open_delimited(text, reading, separator=WHITESPACE, names=FAM_COLUMNS + traits)
+
+
+def read_sheet(path: Path, reading: Reading, expected: Collection[str] = ()) -> Sheet:
+    """Read a sheet, or a PLINK .pheno, .fam or .psam. `expected` are columns that the config names."""
+    pedigree = extension(path) in (".fam", ".psam")
+    if pedigree:
+        table = _open_pedigree(path, reading)
+    else:
+        table = _without_header(open_table(path, reading, {*ID_NAMES, "fid", *map(fold, expected)}))
+    columns = table.read_text(range(len(table.names)))
+    names = _names(table)
+    if len(set(names)) < len(names):
+        raise InputError(
+            f"{path} has two columns with the same name among {examples(names, 12)}. Rename one."
+        )
+    return Sheet(path, pa.table(columns, names=names).to_pandas(), table.separator, pedigree)
+
+
+def clean_columns(sheet: Sheet, reading: Reading) -> pd.DataFrame:
+    """The sheet's columns, with nulls for missing values and one spelling for each number."""
+    cleaned = {}
+    for name, cells in sheet.cells.items():
+        is_id = name in _PEDIGREE or name in sheet.id_columns
+        cleaned[name] = cells if is_id else _clean(cells, name, sheet, reading)
+    return pd.DataFrame(cleaned, index=sheet.cells.index)
+
+
+def _clean(cells: pd.Series, name: str, sheet: Sheet, reading: Reading) -> pd.Series:
+    codes, labels = cells.factorize(use_na_sentinel=False)
+    labels = labels.fillna("")
+    missing = list(reading.options.missing)
+    if "IID" in sheet.cells:
+        missing += ["-9", "NONE"]
+    mark = decimal_mark(labels[:2000].tolist(), sheet.separator)
+    numbers, is_text = parse_numbers(pa.array(labels.tolist(), pa.string()), mark or ".", missing)
+    is_text |= np.isinf(numbers)
+    blank_codes(numbers, missing)
+    if is_text.any() or mark is None:
+        # Doubtful numbers keep a comma, so that they are refused if, and only if, an analysis uses them.
+        doubtful = mark is None and looks_numeric(labels, missing)
+        spelled = labels.str.replace(".", ",") if doubtful else labels
+        spelled = spelled.where(~labels.isin([*MISSING_LABELS, *missing]))
+    else:
+        if sheet.pedigree and _zero_is_unknown(name, numbers[~np.isnan(numbers)].tolist()):
+            numbers[numbers == 0] = np.nan
+        spelled = _spell_numbers(labels, pd.Index(numbers))
+    if "IID" in sheet.cells and not sheet.pedigree and (count := (cells == "-9").sum()):
+        reading.notes.append(f"In '{name}', -9 was read as missing, as PLINK does ({count:,} samples).")
+    return pd.Series(spelled.take(codes), index=cells.index, dtype="str")
+
+
+def _zero_is_unknown(name: str, values: list[float]) -> bool:
+    """PLINK codes sex and status as 1 and 2. A trait of 0 and 1 alone is taken at its word."""
+    return set(values) <= {0, 1, 2} and (fold(name) == "sex" or set(values) != {0, 1})
+
+
+def _spell_numbers(labels: pd.Index, numbers: pd.Index) -> pd.Index:
+    """Write 53.0 and 5.3e1 as 53. Codes that only look like numbers (007; 1.1 beside 1.10) stay as typed."""
+    typed = labels.str.replace(",", ".").where(numbers.notna())
+    clash = numbers.duplicated() & (numbers % 1 > 0)
+    if clash.any() or typed.str.match(r"0[0-9]|[0-9]{16}").any():
+        return typed
+    return pd.Index(pa.array(numbers, from_pandas=True).cast(pa.string()).to_pandas())

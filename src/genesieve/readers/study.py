@@ -1,0 +1,110 @@
+"""A whole study: its data files read, and joined to its sample sheets and annotation."""
+
+from dataclasses import dataclass, field, replace
+
+import pandas as pd
+
+from genesieve.arrays import Floats
+from genesieve.config import Config
+from genesieve.config.study import Kind
+from genesieve.genotypes import Genotypes
+from genesieve.readers.annotation import annotate
+from genesieve.readers.conversion import Converted, convert_genotypes, needs_conversion
+from genesieve.readers.counts import check_counts, without_tallies
+from genesieve.readers.identifiers import warn_of_dates, with_unique_keys
+from genesieve.readers.matching import join_sheets
+from genesieve.readers.matrices import read_matrix
+from genesieve.readers.plink import read_bed
+from genesieve.readers.reading import Reading
+from genesieve.readers.scale import to_log_scale
+from genesieve.readers.sheets import Sheet, read_sheet
+from genesieve.readers.summary import read_summary
+from genesieve.tables import Facts
+
+_FEATURE_COLUMNS = ["feature", "chrom", "pos", "effect_allele", "other_allele", "original_id"]
+
+
+@dataclass(frozen=True)
+class Study:
+    """The data of one config.
+
+    Attributes:
+        samples: One row per sample of the data, in its order: `sample`, the columns of the sheets as text
+            (null where missing), and `in_sheet`.
+        features: `feature` (unique) and any annotation. Variants have `chrom`, `pos` (0 or less if unplaced),
+            `effect_allele` and `other_allele`.
+        matrix: Features x samples, NaN where missing: log2 values for expression, raw values for counts.
+        statistics: For summary input, the columns that the file gave, under our names.
+        sample_missing: For genotypes, the share of variants that lack each sample's call.
+    """
+
+    kind: Kind
+    samples: pd.DataFrame
+    features: pd.DataFrame
+    matrix: Floats | None = None
+    genotypes: Genotypes | None = None
+    statistics: pd.DataFrame | None = None
+    sample_missing: Floats | None = None
+    facts: Facts = field(default_factory=dict)
+
+
+def read_sheets(config: Config, reading: Reading) -> list[Sheet]:
+    named = [
+        name
+        for analysis in config.analyses.values()
+        for name in (analysis.variable, analysis.block, *analysis.covariates, *analysis.where)
+    ]
+    expected = [name for name in (*named, config.input.sample_column) if name]
+    return [read_sheet(path, reading, expected) for path in config.samples]
+
+
+def _matrix_study(config: Config, reading: Reading) -> Study:
+    sheets = read_sheets(config, reading)
+    counts = config.kind == "counts"
+    matrix = read_matrix(config.data_files, sheets, reading, counts=counts)
+    samples = join_sheets(matrix.samples, sheets, reading)
+    listed = samples["in_sheet"].to_numpy()
+    if counts:
+        matrix = without_tallies(matrix, reading)
+        check_counts(matrix, listed)
+    else:
+        to_log_scale(matrix.values, listed, matrix.samples.path, reading)
+    warn_of_dates(matrix.features["feature"], reading)
+    return Study(config.kind, samples, with_unique_keys(matrix.features, reading), matrix.values)
+
+
+def _genotype_study(config: Config, reading: Reading, converted: Converted | None) -> Study:
+    sheets = read_sheets(config, reading)
+    if needs_conversion(config.genotypes):
+        converted = converted or convert_genotypes(config.genotypes, sheets, reading, None)
+        own, variants, genotypes = converted.samples, converted.variants, converted.genotypes
+    else:
+        own, variants, genotypes = read_bed(config.genotypes, reading)
+    return Study(config.kind, join_sheets(own, sheets, reading), variants, genotypes=genotypes)
+
+
+def _summary_study(config: Config, reading: Reading) -> Study:
+    statistics, facts = read_summary(config.data_files, reading)
+    features = statistics[statistics.columns.intersection(_FEATURE_COLUMNS, sort=False)]
+    samples = pd.DataFrame({"sample": pd.Series(dtype="str"), "in_sheet": pd.Series(dtype=bool)})
+    return Study(
+        config.kind, samples, features, statistics=statistics.drop(columns=features.columns), facts=facts
+    )
+
+
+def read_study(config: Config, reading: Reading, converted: Converted | None = None) -> Study:
+    """Read and cross-check everything that a config names. `converted` spares reading a VCF or the like again."""
+    if config.kind == "summary":
+        study = _summary_study(config, reading)
+    elif config.kind == "genotypes":
+        study = _genotype_study(config, reading, converted)
+    else:
+        study = _matrix_study(config, reading)
+    features = annotate(study.features, config.annotation, reading) if config.annotation else study.features
+    sizes = {"n_samples": len(study.samples), "n_features": len(features)}
+    return replace(study, features=features, facts=study.facts | sizes | reading.facts)
+
+
+def preview_study(config: Config, *, threads: int = 1) -> Study:
+    """Read a study and write nothing. Genotypes that need converting are checked, but `genotypes` is None."""
+    return read_study(config, Reading(config.input, threads))

@@ -1,0 +1,129 @@
+"""What a table offers its readers, whether it came as text, as a workbook or as Parquet."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from genesieve.arrays import Floats, Ints
+from genesieve.errors import InputError, examples, suggest
+from genesieve.readers.cells import fold, looks_numeric, parse_numbers
+from genesieve.readers.reading import Reading
+
+R = TypeVar("R")
+MOST_COLUMNS = 2_000_000
+HEAD_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The positions of the columns to read as text, and as numbers."""
+
+    text: Sequence[int] = ()
+    numbers: Sequence[int] = ()
+    lenient: Collection[int] = ()  # numbers among which other text is missing, and no fault
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Consecutive rows of a table."""
+
+    text: list[pa.Array]  # never null
+    numbers: Floats  # rows x columns, NaN where missing
+    lines: Ints
+    spelled: Callable[[int], pa.Array]  # any column as text, for the rare number that a float cannot hold
+
+
+@dataclass(frozen=True)
+class Table(ABC):
+    """Named columns. Rows are read in batches, so that only what a reader keeps stays in memory."""
+
+    path: Path
+    reading: Reading
+    names: list[str]  # empty for a column with no name
+    head: list[list[str]]  # the first rows, from which readers judge what each column holds
+    separator: str
+
+    @abstractmethod
+    def _map(self, convert: Callable[[Batch], R], columns: Columns) -> Iterator[R]: ...
+
+    def map(self, convert: Callable[[Batch], R], columns: Columns) -> Iterator[R]:
+        """Pass each batch of rows through `convert`, which may run in several threads."""
+        repeated = [name for name, count in Counter(self.names).items() if name and count > 1]
+        if repeated:
+            raise InputError(
+                f"{self.path} has more than one column named {examples(repeated)}. Give each its own name."
+            )
+        if not self.head:
+            raise InputError(f"{self.path} has a header but no rows. Export or download it again.")
+        return self._map(convert, columns)
+
+    def read_text(self, columns: Sequence[int]) -> list[pa.ChunkedArray]:
+        """Whole columns as text."""
+        batches = self.map(lambda batch: batch.text, Columns(text=columns))
+        return [pa.chunked_array(parts) for parts in zip(*batches, strict=True)]
+
+    def peek(self, column: int) -> list[str]:
+        """The first cells of a column."""
+        return [row[column] for row in self.head]
+
+    def is_numeric(self, column: int) -> bool:
+        return looks_numeric(self.peek(column), self.reading.options.missing)
+
+    def is_counter(self, column: int) -> bool:
+        """Whether the column numbers the rows, as R and pandas do unasked."""
+        cells = self.peek(column)
+        return any(cells == [str(first + row) for row in range(len(cells))] for first in (0, 1))
+
+    def find(self, *names: str) -> int | None:
+        """The column with the first of these names, in any letter case."""
+        folded = [fold(name) for name in self.names]
+        for name in names:
+            if name in self.names:
+                return self.names.index(name)
+            if fold(name) in folded:
+                return folded.index(fold(name))
+        return None
+
+    def require(self, name: str, asked_by: str) -> int:
+        column = self.find(name)
+        if column is None:
+            raise InputError(
+                f"{self.path} has no column {name!r}, which {asked_by} needs.{suggest(name, self.names)} "
+                f"Its columns are {examples(self.names, 12)}."
+            )
+        return column
+
+    def fault(self, line: int, column: int, problem: str) -> InputError:
+        name = repr(self.names[column]) if self.names[column] else column + 1
+        return InputError(f"{self.path}, line {line:,}, column {name}: {problem}")
+
+    def _numbers(self, cells: pa.Array, columns: Columns, lines: Ints, mark: str) -> Floats:
+        """Parse the cells of the number columns, given row by row."""
+        numbers, wrong = parse_numbers(cells, mark, self.reading.options.missing)
+        shape = len(lines), len(columns.numbers)
+        if wrong.any():
+            strict = ~np.isin(columns.numbers, list(columns.lenient))
+            faults = np.flatnonzero(wrong.reshape(shape) & strict)
+            if faults.size:
+                row, column = divmod(int(faults[0]), shape[1])
+                raise self.fault(
+                    lines[row],
+                    columns.numbers[column],
+                    f"expected a number{' with a decimal comma' * (mark == ',')}, found "
+                    f"{examples(cells.take(faults).unique())}. Correct it, or list it under `input.missing`.",
+                )
+        return numbers.reshape(shape)
+
+
+def as_matrix(table: pa.Table, n_rows: int) -> Floats:
+    """Float columns side by side, in Fortran order."""
+    if not table.num_columns or not n_rows:
+        return np.empty((n_rows, table.num_columns))
+    batch = table.combine_chunks().to_batches()[0]
+    return np.asarray(batch.to_tensor(null_to_nan=True, row_major=False).to_numpy())

@@ -1,0 +1,99 @@
+"""What the genotype readers share: the description of variants, and the form in which they give calls."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from genesieve.arrays import Floats, Ints
+from genesieve.errors import InputError, examples
+from genesieve.readers.chromosomes import canonical_chromosomes
+from genesieve.readers.identifiers import with_unique_keys
+from genesieve.readers.reading import Reading
+from genesieve.readers.sheets import Sheet
+from genesieve.readers.table import Table
+
+VARIANT_COLUMNS = ["feature", "chrom", "pos", "effect_allele", "other_allele"]
+BLOCK_CALLS = 1 << 22
+HAPLOID_NOTE = "Haploid calls, such as those of X in males, count 0 or 2 copies. Adjust for sex to test them."
+MULTIALLELIC_NOTE = "A record with several alternative alleles gives one test for each, of that allele against all the others."
+
+
+@dataclass(frozen=True)
+class Calls:
+    """Consecutive variants and their genotypes."""
+
+    variants: pa.Table  # VARIANT_COLUMNS, and `filter` where the format has it
+    values: NDArray[Any]  # uint8: packed as in a .bed; floats: variants x samples, NaN where missing
+
+
+@dataclass(frozen=True)
+class GenotypeFile:
+    """A file whose samples are known, and whose variants can be gone through once."""
+
+    samples: Sheet
+    calls: Iterator[Calls]
+
+
+def named_samples(path: Path, ids: Sequence[str]) -> Sheet:
+    if not ids:
+        raise InputError(f"{path} has no samples: it lists variants without their genotypes.")
+    return Sheet(path, pd.DataFrame({"sample": ids}, dtype="str"))
+
+
+def variant_table(ids: Any, chrom: Any, pos: Any, effect: Any, other: Any, filters: Any = None) -> pa.Table:
+    columns = dict(zip(VARIANT_COLUMNS, (ids, chrom, pos, effect, other), strict=True))
+    return pa.table(columns if filters is None else columns | {"filter": filters})
+
+
+def positions(table: Table, column: int, values: Floats, lines: Ints) -> Ints:
+    """Whole base-pair positions, 0 where there is none."""
+    known = np.where(np.isnan(values), 0, values)
+    if (unfit := (known != np.rint(known)) | (np.abs(known) > 2**53)).any():
+        raise table.fault(
+            lines[unfit][0], column, f"{examples(known[unfit], 1)} is not a position in base pairs."
+        )
+    return known.astype(np.int64)
+
+
+def finish_variants(parts: Sequence[pa.Table], reading: Reading) -> pd.DataFrame:
+    """The variants of all the files, with one spelling of the chromosomes and unique keys."""
+    variants = pa.concat_tables(parts, promote_options="default").to_pandas()
+    variants["chrom"] = canonical_chromosomes(variants["chrom"], reading)
+    if "filter" in variants:
+        failed = ~variants["filter"].fillna(".").isin(["PASS", "."])
+        if failed.any():
+            reading.warnings.append(
+                f"{failed.sum():,} variants have a FILTER other than PASS "
+                f"({examples(variants['filter'][failed].unique(), 3)}). They are tested, as in PLINK, and marked "
+                "in the column `filter`. To leave them out, use `bcftools view -f PASS,.` first."
+            )
+        else:
+            del variants["filter"]
+    return with_unique_keys(variants, reading)
+
+
+def check_same_samples(first: Sheet, other: Sheet) -> None:
+    ours, theirs = first.cells["sample"], other.cells["sample"]
+    if not ours.equals(theirs):
+        odd = sorted(set(ours) ^ set(theirs))
+        raise InputError(
+            f"{other.path} and {first.path} must list the same samples in the same order, but "
+            f"{f'only one has {examples(odd)}' if odd else 'their orders differ'}. Write them again from one list."
+        )
+
+
+def check_distinct(files: Sequence[pa.Table], paths: Sequence[Path]) -> None:
+    """Refuse a file that repeats another's variants, which would all be counted twice."""
+    seen: dict[str, Path] = {}
+    for variants, path in zip(files, paths, strict=True):
+        start = repr(variants.slice(0, 20).to_pydict())
+        if len(variants) and seen.setdefault(start, path) != path:
+            raise InputError(
+                f"{path} starts with the same variants as {seen[start]}. List each chromosome once."
+            )
