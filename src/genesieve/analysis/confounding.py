@@ -86,21 +86,21 @@ def check_blocks(block: Variable, model: Model, notes: list[str]) -> Ints | None
             )
     notes.append(
         f"All features share one correlation within '{block.name}', as in limma. Where features differ in "
-        "it, the error rate runs somewhat above its level. "
-        + (
-            f"Listing '{block.name}' under `covariates` instead gives exact tests."
-            if _varies_within(model, codes)
-            else "Averaging each block's samples beforehand avoids that."
-        )
+        f"it, the error rate runs somewhat above its level.{_exact_alternative(model, block.name, codes)}"
     )
     return codes
 
 
-def _varies_within(model: Model, codes: Ints) -> bool:
-    """Whether the whole design could still be fitted with a fixed effect for each block."""
+def _exact_alternative(model: Model, name: str, codes: Ints) -> str:
+    """How to do without a correlation, if the design lies wholly within the blocks or wholly between them."""
     means = np.column_stack([np.bincount(codes, column) / np.bincount(codes) for column in model.matrix.T])
     within = (model.matrix - means[codes]) / np.linalg.norm(model.matrix, axis=0)
-    return bool(np.linalg.matrix_rank(within, tol=_TOLERANCE) >= model.matrix.shape[1] - 1)
+    rank = np.linalg.matrix_rank(within, tol=_TOLERANCE)
+    if rank == 0:
+        return " Averaging each block's samples beforehand avoids that."
+    if rank >= model.matrix.shape[1] - 1:
+        return f" Listing '{name}' under `covariates` instead gives exact tests."
+    return ""
 
 
 def _spans(matrix: Floats, columns: Floats) -> bool:

@@ -62,7 +62,6 @@ def test_expression(
         reasons = "; ".join(f"{count:,} {note}" for note, count in _excluded(statistics).items())
         raise InputError(f"No feature can be tested for {design.description}: {reasons}.")
     facts = _facts(statistics, fit, tests, design, correlation)
-    facts["effect_label"] = "log2 fold change" + ("" if design.levels else " per unit")
     facts["methods"] = describe_methods(design, analysis, facts, counts=counts)
     steps = None
     if analysis.ordered:

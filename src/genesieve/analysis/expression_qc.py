@@ -164,7 +164,8 @@ def _warnings(analysed: pd.DataFrame, names: Any, pairs: pd.DataFrame, facts: di
         )
     warnings += [
         f"The column '{table['column']}' is unevenly spread over the groups (p = {table['p']:.1g}) and is "
-        "not in the model. If it is a batch or another cause of differences, add it to `covariates`."
+        "not in the model. If it is a batch or another cause of differences, add it to `covariates`; "
+        "if it names subjects, give it as `block`."
         for table in facts["crosstabs"]
         if table["p"] < 0.01 and not table["adjusted"]
     ]

@@ -11,7 +11,7 @@ _EXACT_UP_TO = 200
 _POWER_STEPS = 6
 _ALIKE = 0.6
 _APART = 0.6
-_FEWEST_FEATURES = 100  # with fewer, chance alone makes samples alike
+_FEWEST_FEATURES = 100  # with fewer, chance alone makes samples alike or odd
 
 
 def sample_components(values: Floats, count: int) -> tuple[Floats, Floats]:
@@ -59,7 +59,8 @@ def outlying_samples(values: Floats, groups: Ints | None) -> tuple[Floats, Bools
         distances[members] = np.sqrt(np.einsum("gn,gn->n", own, own) / len(values))
     typical = np.median(distances)
     spread = 1.4826 * np.median(np.abs(distances - typical))
-    return distances, distances > typical + np.clip(4 * spread, typical / 2, 2 * typical)
+    limit = typical + np.clip(4 * spread, typical / 2, 2 * typical)
+    return distances, (distances > limit) & (len(values) >= _FEWEST_FEATURES)
 
 
 def alike_pairs(values: Floats, design: Floats) -> tuple[Ints, Ints, Floats]:

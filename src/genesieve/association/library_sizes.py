@@ -26,7 +26,7 @@ def expressed_genes(counts: Floats, design: ArrayLike) -> Bools:
     The design only sets how many samples must reach the threshold, never which, so the filter cannot favour
     genes that differ between groups.
     """
-    sizes = counts.sum(axis=0)
+    sizes = np.maximum(counts.sum(axis=0), 1)
     # Rounding decides a count of exactly MIN_COUNT in the median library; this order rounds as edgeR does.
     reaching = np.count_nonzero(counts * (1e6 / sizes) >= MIN_COUNT / np.median(sizes) * 1e6, axis=1)
     return np.asarray((reaching >= samples_needed(design)) & (counts.sum(axis=1) >= MIN_TOTAL))

@@ -22,4 +22,8 @@ def test(job: Job) -> None:
         steps = tests.steps.assign(feature=features.take(tests.steps["row"].to_numpy())).drop(columns="row")
         keys = ("step_covariance", "group_sizes", "levels")
         job.write(STEP_TESTS, steps, {key: tests.facts[key] for key in keys})
-    job.write(STATISTICS, tests.statistics.assign(feature=features), tests.facts)
+    label = "difference" if job.config.input.scale == "as_is" else "log2 fold change"
+    facts = tests.facts | {
+        "effect_label": label + (" per unit" if job.analysis.variable and not design.levels else "")
+    }
+    job.write(STATISTICS, tests.statistics.assign(feature=features), facts)
