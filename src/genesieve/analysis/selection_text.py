@@ -1,0 +1,81 @@
+"""What the `select` step says about its joint model."""
+
+from collections.abc import Iterator
+
+from genesieve.config import Select
+from genesieve.selection import METHODS, Problem, Selection
+from genesieve.tables import Facts
+
+_CRITERIA = {
+    "aic": "AIC (Akaike 1974)",
+    "bic": "BIC (Schwarz 1978)",
+    "mbic": "mBIC (Bogdan et al. 2004)",
+    "mbic1": "mBIC1 (Frommlet et al. 2010)",
+    "mbic2": "mBIC2 (Frommlet et al. 2012)",
+    "maic": "mAIC (as in the bigstep package)",
+    "maic2": "mAIC2 (as in the bigstep package)",
+    "ebic": "EBIC (Chen and Chen 2008)",
+    "ric": "RIC (Foster and George 1994)",
+    "cml": "the conditional maximum likelihood criterion (George and Foster 2000)",
+    "mml": "the marginal maximum likelihood criterion (George and Foster 2000)",
+}
+_PRIORS = {"g": "the unit-information g-prior", "zellner_siow": "the Zellner-Siow prior"}
+
+
+def describe_selection(
+    problem: Problem, selection: Selection, settings: Select, unit: str, notes: list[str]
+) -> Facts:
+    """The method's own facts, with the counts and the sentences. `unit` is the plural for a feature."""
+    method = METHODS[settings.method]
+    facts = selection.facts | {
+        "method": settings.method,
+        "predictive": method.predictive,
+        "family": "logistic" if problem.binary else "linear",
+        "size": len(selection.features),
+        "n_features": problem.n_features,
+        "n_screened": len(selection.screen["feature"]),
+    }
+    criterion = ("a small-sample form of " if facts.get("small_sample") else "") + _CRITERIA[
+        settings.criterion
+    ]
+    labels = {"unit": unit, "criterion_label": criterion, "prior_label": _PRIORS[settings.prior]}
+    return facts | {
+        "methods": [method.sentence.format(**facts, **labels)],
+        "notes": [*notes, *_notes(facts, unit)],
+        "warnings": list(_warnings(facts, unit)),
+    }
+
+
+def _notes(facts: Facts, unit: str) -> Iterator[str]:
+    if facts["predictive"]:
+        yield f"The method `{facts['method']}` aims at prediction and promises no error rate for the {unit} it lists."
+    elif facts["size"]:
+        yield (
+            f"The same data chose the model's {unit} and estimated their effects, so the effects run large, "
+            "their standard errors give no valid test, and the confidence set of models is only a guide."
+        )
+    if facts.get("firth"):
+        yield "The joint model separates the two groups, so its effects are Firth's (1993) penalised estimates."
+    if facts["family"] == "logistic" and facts["method"] in ("bayesian_lasso", "nested"):
+        yield "The joint effects are approximate log odds, from one weighted least-squares step."
+
+
+def _warnings(facts: Facts, unit: str) -> Iterator[str]:
+    capped = facts["size"] == facts.get("max_size") or facts.get("share_at_cap", 0) > 0.05
+    if capped and facts["size"] < facts["n_features"]:
+        yield (
+            f"The joint model reached the cap on its size, so the cap and not the data ended the search at "
+            f"{facts['size']:,} {unit}. The cap is select.max_size, and never over a quarter of the samples."
+        )
+    if facts.get("criterion") in ("aic", "bic") and facts["n_features"] > 100:
+        yield (
+            f"{facts['criterion'].upper()} does not pay for a search among {facts['n_features']:,} {unit}, so many "
+            "of those it selects may be noise. Use mbic2 to identify them."
+        )
+    if not facts.get("settled", True):
+        yield f"The joint model was still changing after {facts['rounds']} rounds of screening."
+    if facts.get("r_hat", 1) > 1.1 or facts.get("effective_size", 100) < 100:
+        yield (
+            f"The Markov chains for the joint model have not converged (R-hat {facts['r_hat']:.2f}, effective "
+            f"sample size {facts['effective_size']:.0f}). Raise select.sweeps."
+        )

@@ -1,0 +1,134 @@
+"""Bayesian model averaging (Hoeting et al. 1999), and the median model (Barbieri and Berger 2004)."""
+
+import numpy as np
+
+from genesieve.arrays import Floats, Ints
+from genesieve.errors import InputError
+from genesieve.parallel import blocks
+from genesieve.selection.bayes_factors import Evidence
+from genesieve.selection.comparison import compare, independent
+from genesieve.selection.iterated import sparse_minimum
+from genesieve.selection.loci import STAND_IN_R2, credible_set, proxies
+from genesieve.selection.model_space import Posterior, enumerate_models, sample_models
+from genesieve.selection.problem import Locus, Problem, Selection
+from genesieve.selection.screening import Screen, largest
+
+_ENUMERATED = {"linear": 20, "logistic": 10}  # most features whose models are all visited
+_LOGISTIC_FITS = 1024  # likeliest logistic models that are refitted to average their effects
+_STAND_INS = 100  # for each feature of the sparse model
+
+
+def bayes(
+    problem: Problem,
+    *,
+    prior: str = "g",
+    by_locus: bool = False,
+    max_size: int | None = None,
+    sweeps: int = 1000,
+    seed: int = 1,
+) -> Selection:
+    """Posterior probabilities of models, under Scott and Berger's prior, which counts every feature.
+
+    The selected features are those with a probability of at least 1/2. LD splits a signal's probability among
+    its proxies, so with ``by_locus`` a variant is selected if it leads a locus that reaches 1/2. ``screen``
+    gives each candidate's ``pip`` and its ``effect`` averaged over models.
+    """
+    if prior not in ("g", "zellner_siow"):
+        raise InputError(f"The prior must be 'g' or 'zellner_siow', not {prior!r}.")
+    screen, evidence, posterior = _explore(problem, prior, max_size, sweeps, seed)
+    index, pips = posterior.gram.index, _pips(posterior)
+    groups = {
+        int(index[group[0]]): (group, pip)
+        for group, pip in _loci(posterior, pips)
+        if by_locus or pips[group[0]] >= 0.5
+    }
+    model = independent(problem, list(groups))
+    loci = [
+        Locus(float(pips[group[0]]), pip, credible_set(index[group], pips[group]), close)
+        for (group, pip), close in zip(
+            map(groups.__getitem__, model), proxies(problem, model, index), strict=True
+        )
+    ]
+    table = screen.table()
+    order = posterior.gram.positions(table["feature"])
+    table |= {"pip": pips[order], "effect": _averaged_effects(problem, evidence, posterior)[order]}
+    likeliest = {
+        posterior.model(row): -float(posterior.weights[row]) for row in largest(posterior.weights, 100)
+    }
+    fit = problem.fit(model)
+    facts = posterior.facts | {"prior": prior, "mean_size": float(pips.sum()), "firth": fit.firth}
+    comparison = compare(problem, model, likeliest, prior=prior)
+    return Selection(np.array(model, dtype=np.int64), fit.effects, fit.se, table, loci, comparison, facts)
+
+
+def _explore(
+    problem: Problem, prior: str, max_size: int | None, sweeps: int, seed: int
+) -> tuple[Screen, Evidence, Posterior]:
+    if problem.n_columns <= _ENUMERATED["logistic" if problem.binary else "linear"]:
+        cap = min(problem.n_samples - problem.n_covariates - 3, max_size or problem.n_columns)
+        cap = problem.size_cap(max_size) if problem.binary else cap
+        screen, evidence = Screen(problem), Evidence(problem, prior, cap)
+        screen.rescan(())
+        return screen, evidence, enumerate_models(problem, evidence, cap)
+    sparse = sparse_minimum(problem, max_size, seed)
+    neighbours = sparse.neighbours
+    for gains, loss in zip(neighbours.gains_without(), neighbours.losses(), strict=True):
+        best = largest(gains, _STAND_INS)
+        sparse.screen.admit(neighbours.gram.index[best[gains[best] > loss / 2]].tolist())
+    slots = min(2 * len(sparse.model) + 12, problem.size_cap(max_size))
+    evidence, candidates = Evidence(problem, prior, slots), sparse.screen.features
+    posterior = sample_models(
+        problem, evidence, candidates, sparse.model, slots=slots, sweeps=sweeps, seed=seed
+    )
+    return sparse.screen, evidence, posterior
+
+
+def _pips(posterior: Posterior) -> Floats:
+    return np.array([min(posterior.weights[column].sum(), 1.0) for column in posterior.members.T])
+
+
+def _loci(posterior: Posterior, pips: Floats) -> list[tuple[Ints, float]]:
+    """Groups of stand-ins, lead first, that have a member in the model with a probability of at least 1/2.
+
+    A feature joins a likelier lead if they are correlated and it is mostly in the model when the group is not.
+    """
+    gram, weights = posterior.gram, posterior.weights
+    free = largest(pips, int((pips > 0).sum())).tolist()
+    loci = []
+    while free and pips[free].sum() >= 0.5:
+        group = [free.pop(0)]
+        present = posterior.members[:, group[0]].copy()
+        r2 = np.square(gram.rows(group)[0]) / np.maximum(gram.diagonal * gram.diagonal[group[0]], 1e-300)
+        for other in [other for other in free if r2[other] >= STAND_IN_R2 and pips[other] < 0.5]:
+            if weights[posterior.members[:, other] & ~present].sum() > pips[other] / 2:
+                present |= posterior.members[:, other]
+                group.append(other)
+                free.remove(other)
+        if (pip := min(float(weights[present].sum()), 1.0)) >= 0.5:
+            loci.append((np.array(group), pip))
+    return loci
+
+
+def _averaged_effects(problem: Problem, evidence: Evidence, posterior: Posterior) -> Floats:
+    """Each model's estimates, shrunk by g / (1 + g), weighted by its probability."""
+    gram, members = posterior.gram, posterior.members
+    sizes = members.sum(axis=1)
+    weights = posterior.weights * evidence.averaged(posterior.deviances, sizes)[1]
+    total = np.zeros(len(gram.index))
+    if problem.binary:
+        rows = largest(posterior.weights, _LOGISTIC_FITS)
+        for row in rows:
+            total[members[row]] += (
+                weights[row] * problem.likelihood.fit(problem.columns(posterior.model(row))).effects
+            )
+        return total / float(posterior.weights[rows].sum())
+    inner = gram.rows(range(len(total)))
+    for size in np.unique(sizes[sizes > 0]):
+        rows = np.flatnonzero(sizes == size)
+        for block in blocks(len(rows), 1 + 2**20 // size**2):
+            at = np.nonzero(members[rows[block]])[1].reshape(-1, size)
+            effects = np.linalg.solve(inner[at[:, :, None], at[:, None, :]], gram.score[at][..., None])[
+                ..., 0
+            ]
+            np.add.at(total, at, weights[rows[block], None] * effects)
+    return total

@@ -1,0 +1,107 @@
+"""The models of a search side by side, under criteria that aim at different things."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from scipy.special import chdtrc, fdtrc, softmax
+
+from genesieve.arrays import Bools, Floats, Ints
+from genesieve.selection.bayes_factors import Evidence, evidence_band, multiplicity_log_prior
+from genesieve.selection.least_squares import COLLINEAR
+from genesieve.selection.problem import Model, Problem
+from genesieve.selection.tableau import Tableau
+
+_RIVALS = 15
+_NESTED = 10
+_LEVEL = 0.05
+
+
+def _tableau(problem: Problem, features: Ints, model: Model) -> Tableau:
+    gram = problem.system.gram(problem.predictors, features)
+    return Tableau(gram, gram.positions(model))
+
+
+def nested_models(problem: Problem, model: Model) -> list[Model]:
+    """From the empty model up to ``model``, in the reverse of the order in which its features would leave."""
+    chain = [model]
+    if model:
+        tableau = _tableau(problem, np.array(model), model)
+        while tableau.model:
+            tableau.drop(int(tableau.losses().argmin()))
+            chain.append(tableau.gram.features(tableau.model))
+    return chain[::-1]
+
+
+def compare(
+    problem: Problem,
+    chosen: Model,
+    met: Mapping[Model, float],
+    *,
+    criterion: Callable[[float, int], float] | None = None,
+    prior: str = "g",
+) -> dict[str, Any]:
+    """Columns for ``chosen``, the lowest of the models ``met``, and some that are nested in ``chosen``.
+
+    ``weight`` is the posterior probability among the listed models alone, so it overstates certainty.
+    """
+    chain = nested_models(problem, chosen)
+    steps = np.linspace(0, len(chosen), _NESTED).round().astype(int)
+    rivals = sorted(met, key=lambda model: (round(met[model], 6), model))[:_RIVALS]
+    models = list(dict.fromkeys([chosen, *rivals, *(chain[step] for step in steps[::-1])]))
+    fits = [problem.fit(model) for model in models]
+    deviances, sizes = np.array([fit.deviance for fit in fits]), np.array([len(model) for model in models])
+    largest = int(sizes.max())
+    log_bf, _ = Evidence(problem, prior, largest).averaged(deviances, sizes)
+    values = [criterion(fit.deviance, len(fit.effects)) if criterion else np.nan for fit in fits]
+    published = {
+        name: deviances + problem.criterion(name, largest, small_sample=False).penalties[sizes]
+        for name in ("aic", "bic", "mbic2")
+    }
+    return {
+        "model": models,
+        "size": sizes,
+        "chosen": np.arange(len(models)) == 0,
+        "criterion": values,
+        **published,
+        "dic": [fit.dic for fit in fits],
+        "log_bf": log_bf,
+        "evidence": [evidence_band(value) for value in log_bf],
+        "loo": [fit.loo for fit in fits],
+        "weight": softmax(log_bf + multiplicity_log_prior(sizes, problem.n_features)),
+        "in_confidence_set": confidence_set(problem, models, deviances),
+    }
+
+
+def confidence_set(problem: Problem, models: list[Model], deviances: Floats) -> Bools:
+    """Which models an F or likelihood-ratio test against the full model keeps at 5% (Ferrari and Yang 2015).
+
+    The full model has every feature if they are few enough, and the set then covers the true model in 95%
+    of studies. Otherwise it is the union of ``models``, which the same data chose, and coverage is lost.
+    """
+    everything = problem.n_columns <= min(problem.size_cap(None), 100)
+    union = range(problem.n_columns) if everything else [feature for model in models for feature in model]
+    full = independent(problem, list(dict.fromkeys(union)))
+    extra = len(full) - np.array([len(model) for model in models])
+    drop = np.maximum(deviances - problem.deviance(full), 0)
+    if problem.binary:
+        p = chdtrc(np.maximum(extra, 1), drop)
+    else:
+        df = problem.n_samples - problem.n_covariates - len(full)
+        p = fdtrc(np.maximum(extra, 1), df, np.expm1(drop / problem.n_samples) * df / np.maximum(extra, 1))
+    kept: Bools = p > _LEVEL
+    return kept
+
+
+def independent(problem: Problem, features: list[int]) -> Model:
+    """Those of ``features`` that the earlier ones do not span, as far as half the degrees of freedom go."""
+    adjusted = problem.system.adjust(problem.columns(features))
+    left = adjusted.T @ adjusted
+    floor = COLLINEAR * problem.predictors.subset(np.array(features, dtype=np.int64)).sum_squares()
+    kept = []
+    for position, feature in enumerate(features):
+        if left[position, position] > floor[position]:
+            rest = left[position:, position:]
+            rest -= np.outer(rest[0], rest[0] / rest[0, 0])
+            kept.append(feature)
+    return tuple(sorted(kept[: (problem.n_samples - problem.n_covariates) // 2]))

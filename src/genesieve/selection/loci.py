@@ -1,0 +1,80 @@
+"""Inclusion probabilities, credible sets and proxies for the features of a selected model.
+
+Each feature is examined with the others held fixed: the models that replace it by a correlated feature, or
+drop it, are weighted by exp(-criterion / 2). This is the single-effect posterior of Wakefield (2009) and of
+SuSiE (Wang et al. 2020), except that the other effects are refitted for every replacement.
+"""
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from genesieve.arrays import Floats, Ints
+from genesieve.selection.criteria import spare_share
+from genesieve.selection.logistic_search import FEW_CASES
+from genesieve.selection.problem import Locus, Model, Problem
+from genesieve.selection.screening import largest
+from genesieve.selection.tableau import Tableau
+
+COVERAGE = 0.95
+PROXY_R2 = 0.8
+STAND_IN_R2 = 0.1
+_REFITS = 12  # logistic refits for each feature; score statistics price the unlikelier stand-ins
+
+
+def credible_set(features: Ints, weights: Floats) -> list[int]:
+    """The fewest features that hold 95% of the weight, likeliest first. Equals stay together."""
+    order = np.argsort(-weights, kind="stable")
+    last = min(int(np.searchsorted(np.cumsum(weights[order]), COVERAGE * weights.sum())), len(order) - 1)
+    return [int(feature) for feature in features[order][weights[order] >= weights[order[last]] * (1 - 1e-6)]]
+
+
+def proxies(problem: Problem, model: Model, candidates: Ints) -> list[list[int]]:
+    """For each model feature, the ``candidates`` with which its plain r2 is at least 0.8."""
+    subset, columns = problem.predictors.subset(candidates), problem.columns(model)
+    lengths = np.outer(np.square(columns).sum(axis=0), subset.sum_squares())
+    r2 = np.square(subset.crossprod(columns).T) / np.maximum(lengths, np.finfo(float).tiny)
+    close = [candidates[largest(row, int((row >= PROXY_R2).sum()))] for row in r2]
+    return [found[found != feature].tolist() for feature, found in zip(model, close, strict=True)]
+
+
+def describe_loci(problem: Problem, model: Model, neighbours: Tableau) -> list[Locus]:
+    """``neighbours`` is the model's tableau. The weights are those of the default criterion, whichever chose it."""
+    if not model:
+        return []
+    gram, size = neighbours.gram, len(model)
+    lengths = np.maximum(gram.diagonal, gram.floor)
+    r2 = np.square(gram.rows(neighbours.model)) / np.outer(lengths[neighbours.model], lengths)
+    close = proxies(problem, model, gram.index[(r2 >= PROXY_R2 / 2).any(axis=0)])
+    price = float(np.diff(problem.criterion("mbic2", size, small_sample=True).penalties)[-1])
+    temper = spare_share(problem.n_samples, problem.n_covariates, size) / 2
+    losses, gains = neighbours.losses(), neighbours.gains_without()
+    loci = []
+    for slot, feature in enumerate(model):
+        near = np.flatnonzero((r2[slot] >= STAND_IN_R2) & np.isfinite(gains[slot]))
+        members = np.append(feature, gram.index[near])
+        own_and_others = np.append(losses[slot], gains[slot, near])
+        if not problem.binary:
+            without = neighbours.rss + float(losses[slot])
+            drops = problem.rss_deviance(without) - problem.rss_deviance(without - own_and_others)
+        elif problem.smaller_group < FEW_CASES:
+            drops = _logistic_drops(problem, model[:slot] + model[slot + 1 :], members)
+        else:
+            drops = own_and_others
+        log_weights = temper * (drops - price)
+        shares, present = softmax(log_weights), float(expit(np.logaddexp.reduce(log_weights)))
+        loci.append(Locus(present * float(shares[0]), present, credible_set(members, shares), close[slot]))
+    return loci
+
+
+def _logistic_drops(problem: Problem, others: Model, members: Ints) -> Floats:
+    """The fall in deviance from adding each of ``members`` to the model ``others``."""
+    gram = problem.fit(others).system.gram(problem.predictors, np.union1d(members, others).astype(np.int64))
+    scores = Tableau(gram, gram.positions(others)).gains()[gram.positions(members.tolist())]
+    refitted = np.append(0, 1 + largest(scores[1:], _REFITS))
+    exact = [
+        problem.deviance(others) - problem.deviance(tuple(sorted((*others, int(member)))))
+        for member in members[refitted]
+    ]
+    drops: Floats = scores + (exact[-1] - scores[refitted[-1]])
+    drops[refitted] = exact
+    return drops

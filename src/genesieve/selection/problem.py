@@ -1,0 +1,205 @@
+"""What every method of selection is given, and what it returns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from genesieve.arrays import Floats, Ints
+from genesieve.errors import InputError
+from genesieve.selection.criteria import Criterion, penalised
+from genesieve.selection.least_squares import InverseCovariance, Metric, Weights, orthonormal_scaling
+from genesieve.selection.likelihoods import PERFECT, Bernoulli, Fit, Gaussian
+from genesieve.selection.predictors import DenseMatrix, Predictors
+
+Model = tuple[int, ...]
+"""Columns of the predictors, ascending."""
+
+Numbers = TypeVar("Numbers", float, Floats)
+
+FEWEST_DF = 10
+FEWEST_IN_GROUP = 5
+_LARGEST = 500  # default cap on a model's size in a large study
+
+
+def obstacle(response: Floats, covariates: Floats, *, binary: bool) -> str | None:
+    """Why no model can be selected for this response, if none can. ``covariates`` include the intercept."""
+    basis = covariates @ orthonormal_scaling(covariates.T @ covariates)
+    n_covariates = basis.shape[1]
+    if len(response) - n_covariates < FEWEST_DF:
+        return (
+            f"{len(response):,} samples are too few: selection needs {FEWEST_DF} more than the "
+            f"{n_covariates:,} forced into the model (intercept and covariates)."
+        )
+    smaller = int(min(response.sum(), len(response) - response.sum()))
+    if binary and smaller < FEWEST_IN_GROUP:
+        return f"The smaller group has too few samples ({smaller}): selection needs {FEWEST_IN_GROUP}."
+    centred = response - response.mean()
+    if np.square(centred - basis @ (basis.T @ centred)).sum() <= PERFECT * (centred @ centred):
+        return "The response does not vary beyond what the covariates explain."
+    return None
+
+
+class Problem:
+    """A response to be explained by a few of many features.
+
+    ``features`` is samples x features: an array (NaN where missing) or a `GenotypeMatrix`. ``covariates``
+    (n x c) are forced into every model, with an intercept. A ``binary`` response is 0 or 1 and gets a logistic
+    model. Relatedness enters as an ``offset`` (the polygenic prediction) or, for a linear model, as a
+    ``whitening`` matrix T for which T'T is the samples' inverse covariance, up to scale.
+
+    If the features were screened beforehand, ``n_features`` must be their count before screening.
+    """
+
+    def __init__(
+        self,
+        features: Predictors | Floats,
+        response: ArrayLike,
+        *,
+        covariates: ArrayLike | None = None,
+        binary: bool = False,
+        offset: Floats | None = None,
+        whitening: Floats | None = None,
+        n_features: int | None = None,
+    ) -> None:
+        self.predictors: Predictors = (
+            features if isinstance(features, Predictors) else DenseMatrix.centred(features)
+        )
+        self.n_samples, self.n_columns = self.predictors.shape
+        self.n_features = max(n_features or 0, self.n_columns)
+        self.response, self.binary, self.offset = np.asarray(response, dtype=float), binary, offset
+        given = np.empty((self.n_samples, 0)) if covariates is None else np.asarray(covariates, dtype=float)
+        self._check(given)
+        given = np.column_stack([given])  # a vector is one column
+        varying = given[:, np.ptp(given, axis=0) > 0]
+        self.covariates = np.column_stack([np.ones(self.n_samples), varying - varying.mean(axis=0)])
+        if reason := obstacle(self.response, self.covariates, binary=binary):
+            raise InputError(reason)
+        self.likelihood = self._likelihood(whitening)
+        self.system = self.likelihood.system
+        self.n_covariates: int = self.system.basis.shape[1]
+        self._fits: dict[Model, Fit] = {}
+        self._deviances: dict[Model, float] = {}
+        self.null_deviance = self.fit(()).deviance
+
+    def _check(self, covariates: Floats) -> None:
+        if self.response.shape != (self.n_samples,) or len(covariates) != self.n_samples:
+            raise InputError(
+                f"The features have {self.n_samples:,} rows, the response {len(self.response):,} and the "
+                f"covariates {len(covariates):,}. Give one row for each sample."
+            )
+        if not (np.isfinite(self.response).all() and np.isfinite(covariates).all()):
+            raise InputError("The response or the covariates have missing values. Leave those samples out.")
+        if self.binary and not np.isin(self.response, (0, 1)).all():
+            raise InputError("A binary response must be coded 0 and 1.")
+        if not self.n_columns:
+            raise InputError("There are no features to select from.")
+
+    def _likelihood(self, whitening: Floats | None) -> Gaussian | Bernoulli:
+        if self.binary:
+            if whitening is not None:
+                raise InputError("`whitening` needs a linear model. Give a binary response an `offset`.")
+            return Bernoulli(self.response, self.covariates, self.offset)
+        metric: Metric = Weights() if whitening is None else InverseCovariance(whitening, self.n_columns)
+        return Gaussian(
+            self.response - (0.0 if self.offset is None else self.offset), self.covariates, metric
+        )
+
+    @property
+    def smaller_group(self) -> int:
+        """For a binary response: the number of cases or of controls, whichever is less."""
+        return int(min(self.response.sum(), self.n_samples - self.response.sum()))
+
+    def size_cap(self, max_size: int | None) -> int:
+        """Every criterion falls without limit as a model nears n features, so no search may go there."""
+        cap = min((self.n_samples - self.n_covariates) // 4, self.n_columns, max_size or _LARGEST)
+        if self.binary:
+            cap = min(cap, self.smaller_group // 2)
+        return cap
+
+    def criterion(self, name: str, max_size: int, *, small_sample: bool, bigstep: bool = False) -> Criterion:
+        return penalised(
+            name,
+            n_samples=self.n_samples,
+            n_features=self.n_features,
+            n_covariates=self.n_covariates,
+            max_size=max_size,
+            small_sample=small_sample,
+            bigstep=bigstep,
+        )
+
+    def rss_deviance(self, rss: Numbers) -> Numbers:
+        """The deviance of a model with this RSS in `system`: exact if it is linear, a guide if logistic."""
+        deviance: Numbers = self.null_deviance + self.n_samples * np.log(
+            np.maximum(rss / self.system.total, PERFECT)
+        )
+        return deviance
+
+    def residual_variance(self, model: Model) -> float:
+        """That of ``model`` in `system`."""
+        return float(self._rss([model])[0]) / (self.n_samples - self.n_covariates - len(model))
+
+    def columns(self, features: Sequence[int]) -> Floats:
+        return self.predictors.columns(np.array(features, dtype=np.int64))
+
+    def fit(self, model: Model) -> Fit:
+        if model not in self._fits:
+            self._fits[model] = self.likelihood.fit(self.columns(model))
+        return self._fits[model]
+
+    def deviance(self, model: Model) -> float:
+        """As `fit` gives it, but cheaper for a logistic model."""
+        if isinstance(self.likelihood, Gaussian):
+            return self.fit(model).deviance
+        if model not in self._deviances:
+            self._deviances[model] = self.likelihood.deviance(self.columns(model))
+        return self._deviances[model]
+
+    def deviances(self, models: Sequence[Model]) -> Floats:
+        """`deviance` of each model. Linear models share one Gram matrix, so they should overlap."""
+        if self.binary:
+            return np.array([self.deviance(model) for model in models])
+        return self.rss_deviance(self._rss(models))
+
+    def _rss(self, models: Sequence[Model]) -> Floats:
+        union = sorted({feature for model in models for feature in model})
+        adjusted = self.system.adjust(self.columns(union))
+        inner, score = adjusted.T @ self.system.metric.apply(adjusted), adjusted.T @ self.system.pulled
+        places = [np.searchsorted(union, model) for model in models]
+        explained = [score[at] @ np.linalg.solve(inner[np.ix_(at, at)], score[at]) for at in places]
+        return np.maximum(self.system.total - np.array(explained), PERFECT * self.system.total)
+
+
+@dataclass(frozen=True)
+class Locus:
+    """What is known of the signal behind one selected feature.
+
+    ``pip`` is the probability that the feature itself has an effect, and ``locus_pip`` that it or one that
+    can stand in for it has. Given that one has, ``credible_set`` holds it with probability 0.95, likeliest
+    first. ``proxies`` have r2 of at least 0.8 with the feature, closest first.
+    """
+
+    pip: float
+    locus_pip: float
+    credible_set: list[int]
+    proxies: list[int]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A selected model. Features are column numbers of the problem's matrix.
+
+    ``screen`` has a row for each screened feature and ``comparison`` one for each model compared, as columns
+    that ``pandas.DataFrame`` takes. ``loci`` follows ``features``, and is empty for the methods that aim at
+    prediction. ``se`` takes no account of the selection, so it gives no valid test.
+    """
+
+    features: Ints
+    effects: Floats
+    se: Floats
+    screen: dict[str, Any]
+    loci: list[Locus] = field(default_factory=list)
+    comparison: dict[str, Any] = field(default_factory=dict)
+    facts: dict[str, Any] = field(default_factory=dict)

@@ -1,0 +1,43 @@
+"""The `select` step."""
+
+import numpy as np
+
+from genesieve.analysis.design import build_design
+from genesieve.analysis.expression import normalised
+from genesieve.analysis.selection import JointModel, select_genes, select_variants
+from genesieve.steps.ingest import load_study
+from genesieve.steps.job import Job
+from genesieve.tables import COMPARISON, MODEL, SCREEN, STATISTICS
+
+
+def select(job: Job) -> None:
+    joint = _joint_model(job)
+    job.write(SCREEN, joint.screen)
+    job.write(COMPARISON, joint.comparison)
+    job.write(MODEL, joint.model, joint.facts)
+
+
+def _joint_model(job: Job) -> JointModel:
+    analysis, config = job.analysis, job.config
+    if analysis.select is None:
+        return JointModel.skipped("Selection is turned off (select: false).")
+    if config.kind == "summary":
+        return JointModel.skipped("Selection needs each sample's data, which summary statistics do not give.")
+    tested = np.flatnonzero(job.read(STATISTICS, ["p"])["p"].notna())
+    if not len(tested):
+        return JointModel.skipped("No feature was tested.")
+    study = load_study(job)
+    names = study.features["feature"].take(tested)
+    if study.genotypes is not None:
+        from genesieve.genotypes import GenotypeMatrix  # these two import numba
+        from genesieve.steps.variants import load_null
+
+        null = load_null(job, study.genotypes)
+        matrix = GenotypeMatrix(study.genotypes, null.rows, tested, threads=job.threads)
+        return select_variants(matrix, names, null, analysis.select, seed=config.seed)
+    assert study.matrix is not None
+    design = build_design(study.samples, analysis, config)
+    values = normalised(study.matrix, design, analysis, counts=config.kind == "counts", threads=job.threads)
+    return select_genes(
+        values[tested], names, design, analysis.select, ordered=analysis.ordered, seed=config.seed
+    )
