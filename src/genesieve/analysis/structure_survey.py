@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from genesieve.arrays import Floats, Ints
+from genesieve.arrays import Bools, Floats, Ints
 from genesieve.association.structure import (
     ClosePairs,
     Components,
@@ -36,6 +36,8 @@ _TOLERATED_LAMBDA = 1.05
 # 19 chromosomes lambda was 1.4 with the tested one left out, and 1.0 with it kept.
 _DENSE = 1.0
 _WHOLE_GENOME = 15
+# Nor can few markers resolve many small populations: lambda was 1.4 with 40 of them and 3,000 markers.
+_AMPLE_MARKERS = 20_000
 
 
 @dataclass(frozen=True)
@@ -58,17 +60,28 @@ class Survey:
     def pairs(self) -> ClosePairs:
         """Duplicates and close relatives."""
         matrix, whole_genome = self.pruned.matrix, self.n_chromosomes >= _WHOLE_GENOME
-        if whole_genome and matrix.shape[1] < 2_000:  # long LD leaves too few for precise kinships
+        # A pedigree's long LD leaves too few pruned variants for precise kinships.
+        if whole_genome and matrix.shape[1] < 2_000 and self._dense:
             matrix = self.markers.matrix.subset(prune(self.markers.matrix, r2=0.7))
         return close_pairs(matrix, whole_genome=whole_genome, seed=self.seed)
 
     @cached_property
+    def _real(self) -> Bools:
+        return ancestry_components(self.pruned, self.components, seed=self.seed)
+
+    @cached_property
+    def _dense(self) -> bool:
+        """Is it a pedigree in which everyone has many relatives?"""
+        axes = np.column_stack([np.ones(self.pruned.n_samples), self.components.vectors[:, self._real]])
+        return excess_relatedness(self.pruned, axes, seed=self.seed).exceeds(_DENSE)
+
+    @cached_property
     def _axes(self) -> Ints:
-        real = ancestry_components(self.pruned, self.components, seed=self.seed)
-        if not self._many_pairs:  # a lone pair of relatives makes a component too, but it is not ancestry
-            relatives = np.union1d(self.pairs.first, self.pairs.second)
-            real &= (self.components.vectors[relatives] ** 2).sum(axis=0) < 0.3
-        return np.flatnonzero(real)
+        if self._many_pairs:
+            return np.flatnonzero(self._real)
+        # A lone pair of relatives makes a component too, but it is not ancestry.
+        relatives = self.components.vectors[np.union1d(self.pairs.first, self.pairs.second)]
+        return np.flatnonzero(self._real & ((relatives**2).sum(axis=0) < 0.3))
 
     @cached_property
     def ancestry(self) -> Floats:
@@ -114,7 +127,12 @@ class Survey:
     @property
     def can_leave_out(self) -> bool:
         """Does the rest of the genome still give the kinship?"""
-        return self.n_chromosomes >= _WHOLE_GENOME or not self.relatedness.exceeds(_DENSE)
+        if self.n_chromosomes < _WHOLE_GENOME and self._dense:
+            return False
+        n_samples, n_markers = self.markers.matrix.shape
+        by_pairs = 8 * (self.pairs.kinship**2).sum() / n_samples
+        diffuse = self.relatedness.exceeds(_TOLERATED + 1.5 * by_pairs, null=by_pairs)
+        return not diffuse or n_markers >= min(2 * n_samples, _AMPLE_MARKERS)
 
     @property
     def choice(self) -> tuple[str, str]:

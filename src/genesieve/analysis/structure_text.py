@@ -4,6 +4,7 @@ from typing import Any
 
 from genesieve.association.structure import DEGREES
 
+_FEW_MARKERS = 1_000
 _LABELS = {"none": "no correction", "pcs": "principal components", "mixed": "a mixed model"}
 
 
@@ -23,6 +24,8 @@ def describe_structure(found: dict[str, Any]) -> dict[str, Any]:
     if found["method"] == "mixed":
         notes += _mixed_notes(found)
         methods += _mixed_methods(found)
+    if found["method"] != "mixed" and found["n_pruned"] < _FEW_MARKERS:
+        notes.append(f"With {found['n_pruned']} independent variants, weak structure could go unseen.")
     if (threshold := found["kinship_threshold"]) > min(DEGREES.values()):
         notes.append(f"These variants can only show pairs with a kinship coefficient above {threshold:.2f}.")
     if found["n_pairs"] and not found["whole_genome"]:
@@ -74,7 +77,9 @@ def _mixed_notes(found: dict[str, Any]) -> list[str]:
         f"{scale}{family}."
     ]
     count = found["n_chromosomes"]
-    genome = "only one chromosome" if count == 1 else f"only {count} chromosomes"
+    genome = (
+        "only one chromosome" if count == 1 else f"{found['n_markers']:,} variants on {count} chromosomes"
+    )
     if not found["folds"]:
         notes.append(
             f"With {genome}, the rest would not give these samples' kinship, so the tested variants stay in "

@@ -38,7 +38,7 @@ def ancestry_components(markers: Markers, components: Components, *, seed: int =
     """
     first, second = markers.halves()
     trial = principal_components(first, len(components.values), tolerance=0.05, seed=seed).vectors
-    squares = second.crossprod(trial) ** 2
+    squares = second.crossprod(trial) ** 2 * (1 - 1 / markers.n_samples)
     real = [_mean_chi_square(column).exceeds(1.02, null=1) for column in squares.T]
     overlap: Floats = ((trial[:, real].T @ components.vectors) ** 2).sum(axis=0)
     return overlap > 0.05

@@ -96,7 +96,7 @@ class ExactModel(MixedModel):
             lowest, highest = np.array([1.0, 0, 0]), np.array([1.0, *[LARGEST_LOGIT_VARIANCE] * 2])
             guess = np.array([1.0, 0.2, 0.1])
         else:
-            plain = np.var(working - trait.covariates @ np.linalg.lstsq(trait.covariates, working)[0])
+            plain = working.var()
             lowest, highest = plain * np.array([0.01, 0, 0]), np.full(3, np.inf)
             guess = plain * np.array([0.5, 0.4, 0.1])
         bounds = lowest[:size], highest[:size]

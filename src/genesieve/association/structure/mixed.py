@@ -112,7 +112,10 @@ class MixedModel(ABC):
     def refit(self, trait: Trait, start: Fit | None) -> Fit:
         """Fit the variances for `trait`, from `start` if given."""
         if not trait.binary:
-            return self._reml(trait, trait.response, np.ones(len(trait.response)), start)
+            # Only the residual matters, and a large mean would cost digits.
+            basis = np.linalg.qr(trait.covariates)[0]
+            working = trait.response - basis @ (trait.response @ basis)
+            return self._reml(trait, working, np.ones(len(working)), start)
         if start is None:
             predictor = (
                 trait.covariates @ fit_logistic_or_firth(trait.covariates, trait.response).coefficients

@@ -97,7 +97,7 @@ class _Calls:
     def noise(self, whole_genome: bool, seed: int) -> float:
         """The standard error of a kinship, from how two halves of the variants differ on random pairs.
 
-        Alternate variants show the noise of the markers. In part of a genome, chance sharing of long
+        Alternate runs of variants show the markers' noise. In part of a genome, chance sharing of long
         haplotypes is noise too, and the two ends show that.
         """
         from genesieve.association.structure.kinship_kernels import kinships
@@ -105,7 +105,7 @@ class _Calls:
         rng, n_samples = np.random.default_rng(seed), len(self.by_sample)
         first = rng.integers(n_samples, size=_NOISE_PAIRS)
         second = (first + rng.integers(1, n_samples, size=_NOISE_PAIRS)) % n_samples
-        mask = np.uint64(0x5555555555555555) if whole_genome else self.in_first_half * ~np.uint64(0)
+        mask = np.uint64(0xFFFF0000FFFF0000) if whole_genome else self.in_first_half * ~np.uint64(0)
         least = self.least * self.sizes.sum() / 2
         one, other = (kinships(self.by_sample & half, first, second, least) for half in (mask, ~mask))
         return float(np.median(np.abs(one - other)) / 0.6745 / 2)
