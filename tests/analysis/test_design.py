@@ -362,3 +362,20 @@ def test_formula__the_intercept_tests_log_ratios_against_zero():
 )
 def test_build_design__names_the_exact_alternative_to_a_block(mouse, advice):
     assert advice in design(TWO | {"block": "mouse"}, group=GROUP, mouse=mouse).facts["notes"][0]
+
+
+def test_build_design__numbers_with_a_unit_are_not_taken_for_labels():
+    with pytest.raises(InputError, match="numbers with a unit, such as '45y'"):
+        design(TWO | {"covariates": ["age"]}, group=GROUP, age="45y 50y 61y 33y 45y 50y 61y 38y")
+
+
+def test_build_design__levels_may_be_given_by_column():
+    assert design({"variable": "group", "levels": {"Group": ["trt", "ctl"]}}, group=GROUP).levels == (
+        "trt",
+        "ctl",
+    )
+
+
+def test_formula__cannot_be_ordered():
+    with pytest.raises(InputError, match="does not go with `formula`"):
+        by_formula("~ geno", "KO - WT", ordered=True)

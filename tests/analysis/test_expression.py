@@ -119,7 +119,7 @@ def test_check_samples__shows_a_batch_in_the_components_and_against_the_groups()
     explained = {entry["column"]: entry["r2"][0] for entry in checks.facts["pc_associations"]}
     assert explained["batch"] > 0.98 > explained["group"]
     assert checks.facts["crosstabs"][0]["counts"] == [[7, 0], [1, 1], [0, 7]]
-    assert "'batch' is unevenly spread" in checks.facts["warnings"][-1]
+    assert "not in the model: 'batch'" in checks.facts["warnings"][-1]
 
 
 def test_check_samples__warns_of_unnormalised_arrays_unless_it_normalises():

@@ -164,8 +164,8 @@ def _ask_variable(sheet: Sheet, selection: _Selection, analysis: Analysis, *, is
 
 def _read_variable(sheet: Sheet, analysis: Analysis, *, is_trait: bool) -> Variable:
     name = sheet.find(analysis.variable or "", "variable")
-    if analysis.levels is not None:
-        variable = sheet.groups(name, list(analysis.levels), "levels")
+    if levels := _declared_levels(sheet, analysis, [name]).get(name):
+        variable = sheet.groups(name, levels, "levels")
     else:
         variable = sheet.variable(name, as_levels=analysis.ordered)
         if variable.levels and not sheet.is_numeric(name):
@@ -188,6 +188,8 @@ def _read_variable(sheet: Sheet, analysis: Analysis, *, is_trait: bool) -> Varia
 
 
 def _ask_formula(sheet: Sheet, selection: _Selection, analysis: Analysis) -> _Question:
+    if analysis.ordered:
+        raise InputError("`ordered` needs a `variable` with its levels; it does not go with `formula`.")
     formula = parse_formula(analysis.formula or "", sheet)
     declared = _declared_levels(sheet, analysis, formula.names)
     variables = [
@@ -209,15 +211,15 @@ def _ask_formula(sheet: Sheet, selection: _Selection, analysis: Analysis) -> _Qu
 
 
 def _declared_levels(sheet: Sheet, analysis: Analysis, names: Sequence[str]) -> dict[str, list[str]]:
-    """`levels` by column. A plain list belongs to the one column of the formula that has them all."""
+    """`levels` by column. A plain list belongs to the one column in `names` that has them all."""
     if isinstance(analysis.levels, dict):
         declared = {sheet.find(name, "levels"): levels for name, levels in analysis.levels.items()}
         if stray := [name for name in declared if name not in names]:
-            raise InputError(f"`levels` names {examples(stray)}, which the formula does not use.")
+            raise InputError(f"`levels` names {examples(stray)}, which this analysis does not use.")
         return declared
     if analysis.levels is None:
         return {}
-    owners = [name for name in names if set(analysis.levels) <= set(sheet.table[name].dropna())]
+    owners = [name for name in names if len(names) == 1 or set(analysis.levels) <= set(sheet.table[name])]
     if len(owners) != 1:
         raise InputError(
             f"With a formula, say which column has the levels {examples(analysis.levels)}, as in "

@@ -162,11 +162,11 @@ def _warnings(analysed: pd.DataFrame, names: Any, pairs: pd.DataFrame, facts: di
             f"The samples' medians range from {low:.2f} to {high:.2f}. "
             "If the data are not yet normalised, set `test: {normalize: quantile}`."
         )
-    warnings += [
-        f"The column '{table['column']}' is unevenly spread over the groups (p = {table['p']:.1g}) and is "
-        "not in the model. If it is a batch or another cause of differences, add it to `covariates`; "
-        "if it names subjects, give it as `block`."
-        for table in facts["crosstabs"]
-        if table["p"] < 0.01 and not table["adjusted"]
-    ]
+    if uneven := [
+        table["column"] for table in facts["crosstabs"] if table["p"] < 0.01 and not table["adjusted"]
+    ]:
+        warnings.append(
+            f"Columns that are unevenly spread over the groups and not in the model: {examples(uneven)}. "
+            "A batch or another cause of differences belongs under `covariates`, and subjects under `block`."
+        )
     return warnings

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from genesieve.arrays import Bools, Floats
 from genesieve.errors import InputError, examples, suggest
@@ -135,7 +136,7 @@ class Sheet:
         return _coded(name, labels, codes, levels)
 
     def _check_text(self, name: str, numbers: Floats, is_text: Bools) -> None:
-        """Refuse stray text among numbers, which would turn every number into a level."""
+        """Refuse stray text or units among numbers, which would turn every number into a level."""
         declared = self.types.get(name)
         text = self.table[name][is_text]
         distinct = np.unique(numbers[~np.isnan(numbers)])
@@ -145,6 +146,13 @@ class Sheet:
                 f"(samples {examples(self.table['sample'][is_text])}). Correct these, list them under "
                 f"`input.missing`, or declare `types: {{{name}: factor}}` if all its values are labels."
             )
+        if declared is None and text.nunique() > max(len(text) / 2, 2):
+            units = text.str.extract(rf"^{_NUMBER}\s*(\D+)$")[0]
+            if units.notna().all() and units.nunique() == 1:
+                raise InputError(
+                    f"Column '{name}' of the sample sheet holds numbers with a unit, such as "
+                    f"{examples(text.unique(), 3)}. Remove the unit, or declare `types: {{{name}: factor}}`."
+                )
         if declared is None and distinct.tolist() == [_PLINK_MISSING]:
             raise _undeclared_missing_code(name, "factor")
 
@@ -167,6 +175,8 @@ class Sheet:
         return numbers
 
     def _check_amounts(self, name: str, values: Floats) -> None:
+        if not _whole(values):
+            return
         distinct, counts = np.unique(values, return_counts=True)
         if _could_be_codes(values):
             shown = examples([_spell(value) for value in distinct], _MOST_CODES)
@@ -177,7 +187,7 @@ class Sheet:
                 f"Column '{name}' of the sample sheet holds {shown}, which could be codes or amounts. "
                 f"Declare `types: {{{name}: factor}}` or `types: {{{name}: number}}`.{hint}"
             )
-        if len(distinct) > 2 and _whole(distinct) and counts.min() == counts.max() > 1:
+        if len(distinct) > 2 and counts.min() == counts.max() > 1:
             self.warnings.append(
                 f"Column '{name}' was read as amounts, yet each of its values occurs {counts[0]} times. "
                 f"If they are codes, declare `types: {{{name}: factor}}`."
@@ -204,9 +214,14 @@ def describe_column(sheet: Sheet, name: str) -> Variable:
 
 
 def _numbers(labels: pd.Series) -> Floats:
+    """NaN for whatever is not a finite number."""
     text = labels.astype("str")
-    numbers = text.where(text.str.fullmatch(_NUMBER)).astype("float64[pyarrow]")
-    return np.asarray(numbers.to_numpy(dtype=float, na_value=np.nan))
+    try:
+        numbers = pa.array(text).cast(pa.float64())
+    except pa.ArrowInvalid:
+        numbers = pa.array(text.where(text.str.fullmatch(_NUMBER))).cast(pa.float64())
+    values = np.asarray(numbers)
+    return np.where(np.isfinite(values), values, np.nan)
 
 
 def _coded(name: str, labels: pd.Series, codes: Mapping[str, int], levels: Sequence[str]) -> Variable:
@@ -228,8 +243,7 @@ def _whole(values: Floats) -> bool:
 
 def _could_be_codes(values: Floats) -> bool:
     """Repeated whole numbers with 3 to 12 distinct values, or any run 0..k or 1..k."""
-    distinct = np.unique(values)
-    if len(distinct) < 3 or not _whole(distinct):
+    if not _whole(values) or len(distinct := np.unique(values)) < 3:
         return False
     is_run = distinct[0] in (0, 1) and distinct[-1] - distinct[0] == len(distinct) - 1
     return bool(is_run) or len(distinct) <= min(_MOST_CODES, len(values) - 1)
