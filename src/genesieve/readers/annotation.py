@@ -15,7 +15,8 @@ from genesieve.readers.opening import extension, open_table
 from genesieve.readers.reading import Reading
 from genesieve.readers.text import Text, open_text
 
-_SYMBOL_NAMES = (
+GENE_MODELS = (".gtf", ".gff", ".gff3", ".bed")
+SYMBOL_NAMES = (
     "symbol",
     "gene_symbol",
     "hgnc_symbol",
@@ -111,7 +112,7 @@ def _symbols(ids: pd.Series, keys: pd.Series, symbols: pd.Series) -> pd.Series:
 
 
 def _from_table(ids: pd.Series, path: Path, reading: Reading) -> pd.Series:
-    table = open_table(path, reading, _SYMBOL_NAMES)
+    table = open_table(path, reading, SYMBOL_NAMES)
     columns = [column.to_pandas() for column in table.read_text(range(len(table.names)))]
     bare = ids.str.replace(_VERSION, r"\1", regex=True)
     found = [bare.isin(column.str.replace(_VERSION, r"\1", regex=True)).sum() for column in columns]
@@ -119,14 +120,14 @@ def _from_table(ids: pd.Series, path: Path, reading: Reading) -> pd.Series:
     others = [column for column in range(len(columns)) if column != key and not table.is_counter(column)]
     if not others:
         raise InputError(f"{path} needs two columns: the feature IDs, and their names.")
-    named = [column for name in _SYMBOL_NAMES for column in others if fold(table.names[column]) == name]
+    named = [column for name in SYMBOL_NAMES for column in others if fold(table.names[column]) == name]
     return _symbols(ids, columns[key], columns[(named or others)[0]])
 
 
 def annotate(features: pd.DataFrame, path: Path, reading: Reading) -> pd.DataFrame:
     """Add `gene`, and for the nearest gene also `gene_distance` in base pairs (0 within the gene)."""
     ids = features.get("original_id", features["feature"])
-    if extension(path) not in (".gtf", ".gff", ".gff3", ".bed"):
+    if extension(path) not in GENE_MODELS:
         annotated = features.assign(gene=_from_table(ids, path, reading))
     elif "pos" in features and "chrom" in features:
         annotated = _with_nearest_gene(features, _read_genes(path))

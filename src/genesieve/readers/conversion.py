@@ -22,7 +22,7 @@ from genesieve.readers.variants import GenotypeFile, check_distinct, check_same_
 
 # The module whose `open_genotypes(path, reading)` reads each ending. Each is slow to import.
 FORMATS = {".vcf": "vcf", ".bcf": "bcf", ".pgen": "pgen", ".bgen": "bgen"}
-_COMPANIONS = {".bim": ".bed", ".fam": ".bed", ".pvar": ".pgen", ".psam": ".pgen", ".sample": ".bgen"}
+COMPANIONS = {".bim": ".bed", ".fam": ".bed", ".pvar": ".pgen", ".psam": ".pgen", ".sample": ".bgen"}
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,8 @@ def needs_conversion(paths: Sequence[Path]) -> bool:
 
 def open_genotype_file(path: Path, sheets: Sequence[Sheet], reading: Reading) -> GenotypeFile:
     ending = extension(path)
-    if ending in _COMPANIONS:
-        raise InputError(f"{path} holds no genotypes. Give the {_COMPANIONS[ending]} file beside it.")
+    if ending in COMPANIONS:
+        raise InputError(f"{path} holds no genotypes. Give the {COMPANIONS[ending]} file beside it.")
     if ending in (".ped", ".map", ".tped", ".gen", ".bed"):
         raise InputError(f"{path} is in a format that is not read. Convert it with `plink2 --make-bed`.")
     first_bytes(path, 0)

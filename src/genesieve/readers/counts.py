@@ -23,6 +23,13 @@ _COUNT_COLUMNS = ("NumReads", "expected_count", "est_counts")  # Salmon, RSEM, k
 _STRANDED_SHARE = 0.8
 
 
+def holds_one_sample(table: Table) -> bool:
+    """Whether it is the output of STAR, Salmon, RSEM or kallisto for one sample."""
+    return (table.names[0] == "N_unmapped" and len(table.names) == 4) or table.find(
+        *_COUNT_COLUMNS
+    ) is not None
+
+
 def refuse_non_matrix(table: Table) -> None:
     """Name the files that are given in place of a count matrix by mistake."""
     if table.names[0] == "Status" and "Assigned" in table.peek(0):
@@ -30,7 +37,7 @@ def refuse_non_matrix(table: Table) -> None:
             f"{table.path} is the summary that featureCounts writes beside its counts. Give the file whose "
             "name lacks `.summary`."
         )
-    if (table.names[0] == "N_unmapped" and len(table.names) == 4) or table.find(*_COUNT_COLUMNS) is not None:
+    if holds_one_sample(table):
         raise InputError(
             f"{table.path} holds one sample: its columns are strand choices or kinds of estimate. List the "
             "files of all the samples under `counts`."

@@ -45,6 +45,12 @@ def _name_in_path(path: str, ids: set[str], endings: str) -> str:
     return max((start for start in starts if start in ids), key=len, default=path)
 
 
+def _ending(joined: str, ids: set[str]) -> str:
+    """The longest ID with which a name ends, if it is known to be a family and an ID joined by `_`."""
+    endings = (joined[mark.end() :] for mark in re.finditer("_", joined))
+    return next((ending for ending in endings if ending in ids), joined)
+
+
 def _links(data: pd.DataFrame, sheet: Sheet, column: str) -> Iterator[_Link]:
     """The ways to match on one column, the most literal first."""
     ids, keys = sheet.cells[column].tolist(), data["sample"].tolist()
@@ -56,12 +62,14 @@ def _links(data: pd.DataFrame, sheet: Sheet, column: str) -> Iterator[_Link]:
             return
         yield _link(column, ids, keys)
         # PLINK joins the two IDs when it writes a format that has only one.
-        yield _link(column, pairs, keys)
+        yield _link(column, pairs, keys, renames=len(set(ids)) == len(ids))
     else:
         yield _link(column, ids, keys)
     known = set(ids)
     for prefixed in ({f"0_{own}": own for own in ids}, {f"{own}_{own}": own for own in ids}):
         yield _link(column, ids, [prefixed.get(key, key) for key in keys], renames=True)
+    if "FID_IID" in data:
+        yield _link(column, ids, [_ending(key, known) for key in keys], renames=True)
     folded = {own.casefold(): own for own in ids}
     if len(folded) == len(known):
         yield _link(column, ids, [folded.get(key.casefold(), key) for key in keys], renames=True)
@@ -202,7 +210,7 @@ def join_sheets(data: Sheet, sheets: Sequence[Sheet], reading: Reading) -> pd.Da
                 values = _merged(columns[name], values, names, sheet)
             if name != link.column or fold(name) != "sample":
                 columns["sample_in_sheet" if name == "sample" else name] = values
-    taken = {fold(name) for name in (*columns, "sample", "PAT", "MAT")}
+    taken = {fold(name) for name in (*columns, "sample", "PAT", "MAT", "FID_IID")}
     extra = clean_columns(data, reading).dropna(axis="columns", how="all")
     columns |= {name: values for name, values in extra.items() if fold(name) not in taken}
     if not sheets and not columns.keys() - {"FID", "IID"}:

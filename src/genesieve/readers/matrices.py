@@ -1,6 +1,6 @@
 """Expression values and counts, from whichever format they come in."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from genesieve.readers.counts import read_sample_files, refuse_non_matrix
@@ -11,10 +11,16 @@ from genesieve.readers.matrix import Matrix, expected_names, read_plain
 from genesieve.readers.opening import as_table, extension, open_source
 from genesieve.readers.reading import Reading
 from genesieve.readers.sheets import Sheet
+from genesieve.readers.table import Table
 from genesieve.readers.text import Text
 
-# Formats that announce themselves in their first line.
 _FORMATS = ((is_series_matrix, read_series_matrix), (is_gct, read_gct))
+
+
+def own_format(source: Text | Table) -> Callable[[Text, Reading], Matrix] | None:
+    """The reader of a format that announces itself in its first line."""
+    first_line = next(source.lines(), "") if isinstance(source, Text) else ""
+    return next((read for recognises, read in _FORMATS if recognises(first_line)), None)
 
 
 def read_matrix(paths: Sequence[Path], sheets: Sequence[Sheet], reading: Reading, *, counts: bool) -> Matrix:
@@ -25,11 +31,8 @@ def read_matrix(paths: Sequence[Path], sheets: Sequence[Sheet], reading: Reading
         return read_h5ad(paths[0], reading, counts=counts)
     expected = expected_names(sheets, reading)
     source = open_source(paths[0], reading, expected)
-    if isinstance(source, Text):
-        first_line = next(source.lines(), "")
-        for recognises, read in _FORMATS:
-            if recognises(first_line):
-                return read(source, reading)
+    if isinstance(source, Text) and (read := own_format(source)):
+        return read(source, reading)
     table = as_table(source, reading, expected)
     refuse_non_matrix(table)
     return read_plain(table, sheets)

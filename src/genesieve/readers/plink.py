@@ -45,12 +45,14 @@ def with_sample_ids(sheet: Sheet) -> Sheet:
     )
 
 
+def read_fam(bed: Path, reading: Reading) -> Sheet:
+    return with_sample_ids(read_sheet(beside(bed, ".fam"), reading))
+
+
 def read_variants(path: Path, reading: Reading) -> pa.Table:
     """Read a .bim or a .pvar. The effect allele is ALT, which is column 5 of a .bim."""
     text = open_text(path)
-    skip, first = next(
-        ((n, line) for n, line in enumerate(text.lines()) if not line.startswith("##")), (0, "")
-    )
+    skip, first = text.first_below("##")
     if first.startswith("#CHROM"):
         table = open_delimited(text, reading, skip=skip, separator="\t" if "\t" in first else WHITESPACE)
     else:
@@ -73,7 +75,7 @@ def read_bed(paths: Sequence[Path], reading: Reading) -> tuple[Sheet, pd.DataFra
     samples, parts = [], []
     for path in paths:
         first_bytes(path, 0)
-        samples.append(with_sample_ids(read_sheet(beside(path, ".fam"), reading)))
+        samples.append(read_fam(path, reading))
         check_same_samples(samples[0], samples[-1])
         parts.append(read_variants(beside(path, ".bim"), reading))
         n_samples = len(samples[0].cells)

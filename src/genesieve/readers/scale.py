@@ -9,6 +9,7 @@ from genesieve.errors import InputError
 from genesieve.readers.reading import Reading
 
 _JUDGED_VALUES = 200_000
+_SURELY_UNLOGGED = 100
 _LARGEST_LOG = 25  # an intensity of 2**25 is past any scanner or sequencer
 
 
@@ -19,10 +20,23 @@ def _looks_like_ratios(rows: Floats) -> bool:
     return bool(np.nanmin(rows) >= 0 and centred)
 
 
+def is_unlogged(rows: Floats) -> bool:
+    return bool(np.nanquantile(rows, 0.99) > _SURELY_UNLOGGED) or _looks_like_ratios(rows)
+
+
+def judged_rows(values: Floats, listed: Bools, path: Path) -> Floats:
+    """Enough evenly spaced features of the `listed` samples to tell their scale."""
+    rows = values[:: 1 + values.size // _JUDGED_VALUES][:, listed]
+    rows = rows[~np.isnan(rows).all(axis=1)]
+    if not rows.size:
+        raise InputError(f"{path} has no values for the samples of the sheet: they are all missing.")
+    return rows
+
+
 def _check_logged(rows: Floats, path: Path, reading: Reading) -> None:
     values = rows[~np.isnan(rows)]
     remedy = "Set `input.scale: linear` to have them logged, or `as_is` to take them as they are."
-    if (top := np.quantile(values, 0.99)) > 100:
+    if (top := np.quantile(values, 0.99)) > _SURELY_UNLOGGED:
         raise InputError(
             f"{path} does not hold log2 values, as `input.scale` says: 1% of them are above {top:,.0f}. {remedy} "
             "Give RNA-seq counts under `counts`."
@@ -64,10 +78,7 @@ def to_log_scale(values: Floats, listed: Bools, path: Path, reading: Reading) ->
         raise InputError(
             "`input.floor` applies before logarithms are taken: set `input.scale: linear` with it."
         )
-    rows = values[:: 1 + values.size // _JUDGED_VALUES][:, listed]
-    rows = rows[~np.isnan(rows).all(axis=1)]
-    if not rows.size:
-        raise InputError(f"{path} has no values for the samples of the sheet: they are all missing.")
+    rows = judged_rows(values, listed, path)
     if options.scale == "log2":
         _check_logged(rows, path, reading)
     elif options.scale == "linear":

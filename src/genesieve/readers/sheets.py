@@ -1,7 +1,7 @@
 """Sample sheets and phenotype tables, and the spelling of their values."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -75,18 +75,19 @@ def _open_pedigree(path: Path, reading: Reading) -> Table:
 
 def read_sheet(path: Path, reading: Reading, expected: Collection[str] = ()) -> Sheet:
     """Read a sheet, or a PLINK .pheno, .fam or .psam. `expected` are columns that the config names."""
-    pedigree = extension(path) in (".fam", ".psam")
-    if pedigree:
-        table = _open_pedigree(path, reading)
-    else:
-        table = _without_header(open_table(path, reading, {*ID_NAMES, "fid", *map(fold, expected)}))
+    if extension(path) in (".fam", ".psam"):
+        return replace(as_sheet(_open_pedigree(path, reading)), pedigree=True)
+    return as_sheet(_without_header(open_table(path, reading, {*ID_NAMES, "fid", *map(fold, expected)})))
+
+
+def as_sheet(table: Table) -> Sheet:
     columns = table.read_text(range(len(table.names)))
     names = _names(table)
     if len(set(names)) < len(names):
         raise InputError(
-            f"{path} has two columns with the same name among {examples(names, 12)}. Rename one."
+            f"{table.path} has two columns with one name among {examples(names, 12)}. Rename one."
         )
-    return Sheet(path, pa.table(columns, names=names).to_pandas(), table.separator, pedigree)
+    return Sheet(table.path, pa.table(columns, names=names).to_pandas(), table.separator)
 
 
 def clean_columns(sheet: Sheet, reading: Reading) -> pd.DataFrame:

@@ -100,6 +100,15 @@ def _fits(table: Table, known: Format) -> bool:
     return all(table.find(*headers.split("|")) is not None for headers in known.signature.split())
 
 
+def looks_like_summary(table: Table) -> bool:
+    def has(role: str) -> bool:
+        return table.find(*PLAIN.roles[role].split()) is not None
+
+    return (
+        any(_fits(table, known) for known in FORMATS) or has("p") or has("z") or (has("effect") and has("se"))
+    )
+
+
 def _declared(table: Table) -> dict[str, int]:
     options = table.reading.options
     for role in options.columns:

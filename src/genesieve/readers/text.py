@@ -110,6 +110,12 @@ class Text:
             for line in io.BytesIO(block.data):
                 yield self.decode(line[:-1])
 
+    def first_below(self, comment: str) -> tuple[int, str]:
+        """How many comment lines open the file, and the line after them."""
+        return next(
+            ((n, line) for n, line in enumerate(self.lines()) if not line.startswith(comment)), (0, "")
+        )
+
     def decode(self, data: bytes) -> str:
         try:
             return data.decode()

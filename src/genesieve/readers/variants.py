@@ -1,6 +1,7 @@
 """What the genotype readers share: the description of variants, and the form in which they give calls."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from genesieve.arrays import Floats, Ints
@@ -38,6 +40,56 @@ class GenotypeFile:
 
     samples: Sheet
     calls: Iterator[Calls]
+
+
+@dataclass(frozen=True)
+class FieldTally:
+    """Counts of the records of a VCF or BCF, by how they were read."""
+
+    with_ds: int = 0
+    from_gt: int = 0
+    haploid: int = 0
+    multiallelic: int = 0
+
+    def __add__(self, other: "FieldTally") -> "FieldTally":
+        return FieldTally(*(own + vars(other)[name] for name, own in vars(self).items()))
+
+    def report(self, path: Path, reading: Reading) -> None:
+        if reading.options.genotype_field == "ds" and not self.with_ds:
+            raise InputError(
+                f"{path} has no DS field, which `input.genotype_field` asks for. Set it to `gt`."
+            )
+        sentence = f"Genotypes were read from the {'dosages (DS)' if self.with_ds else 'hard calls (GT)'}."
+        reading.notes.append(sentence)
+        reading.methods.append(sentence)
+        if self.with_ds and self.from_gt:
+            reading.notes.append(
+                f"{self.from_gt:,} records of {path.name} lack some or all DS; GT was used there."
+            )
+        if self.haploid:
+            reading.notes.append(HAPLOID_NOTE)
+        if self.multiallelic:
+            reading.notes.append(MULTIALLELIC_NOTE)
+
+
+@contextmanager
+def library_faults(path: Path) -> Iterator[None]:
+    """Blame the file for what its reading library raises. Those libraries have no error class of their own."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        raise InputError(
+            f"{path} is cut short or damaged, or does not fit the files beside it ({str(error).strip()})."
+        ) from None
+
+
+def by_allele(records: pa.Table) -> pa.Table:
+    """One row for each of the comma-separated alleles in `effect_allele`."""
+    alleles = pc.split_pattern(records["effect_allele"].combine_chunks(), ",")
+    rows = records.take(pc.list_parent_indices(alleles))
+    return rows.set_column(VARIANT_COLUMNS.index("effect_allele"), "effect_allele", alleles.flatten())
 
 
 def named_samples(path: Path, ids: Sequence[str]) -> Sheet:

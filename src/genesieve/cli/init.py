@@ -1,0 +1,127 @@
+"""`genesieve init`: a commented config, drafted from what the files hold."""
+
+import json
+import re
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+
+from genesieve.analysis.sheet import Sheet, describe_column
+from genesieve.config.study import RESERVED_NAMES
+from genesieve.readers.survey import Survey, survey_files
+
+_MOST_LEVELS = 12
+_MOST_COLUMNS = 60
+_CONTROL = re.compile(
+    r"(?i)control|ctrl|ctl|normal|healthy|untreated|vehicle|dmso|mock|wt|wild.?type|neg|none|no"
+)
+_NUISANCE = re.compile(r"(?i)sex|gender|age|batch|plate|lane|rep(licate)?|pc\d+|.*cov.*")
+_IDS = ("sample", "FID", "IID", "SID", "PAT", "MAT", "in_sheet")
+
+
+def _scalar(value: object) -> str:
+    """Quoted, unless YAML is sure to read it back as the same text."""
+    text = str(value)
+    plain = re.fullmatch(r"[A-Za-z_/][\w./+-]*", text) and not re.fullmatch(
+        r"(?i)null|true|false|yes|no|on|off", text
+    )
+    return text if plain else json.dumps(text, ensure_ascii=not text.isprintable())
+
+
+def _list(values: list[str] | list[Path]) -> str:
+    return f"[{', '.join(map(_scalar, values))}]"
+
+
+def _comment(text: str, indent: str = "") -> list[str]:
+    printable = "".join(character if character.isprintable() else " " for character in text)
+    return textwrap.wrap(printable, 100, initial_indent=f"{indent}# ", subsequent_indent=f"{indent}# ")
+
+
+def _levels(samples: pd.DataFrame, name: str) -> list[str] | None:
+    """The groups of a column, with a likely reference first. None for amounts."""
+    variable = describe_column(Sheet(samples, {}), name)
+    if variable.levels is None:
+        return None
+    labels = samples[name].dropna().unique().tolist()
+    if pd.to_numeric(pd.Series(labels), errors="coerce").notna().all():
+        return sorted(labels, key=float)
+    return sorted(labels, key=lambda label: not _CONTROL.fullmatch(label))
+
+
+def _describe(values: pd.Series, levels: list[str] | None) -> str:
+    if levels is None:
+        numbers = values.astype(float)
+        summary = f"numbers from {numbers.min():g} to {numbers.max():g}"
+    elif len(levels) > _MOST_LEVELS:
+        summary = f"{len(levels):,} different labels"
+    else:
+        counts = values.value_counts()
+        summary = ", ".join(f"{level} ({counts[level]:,})" for level in levels) or "no values"
+    missing = values.isna().sum()
+    return f"{values.name}: {summary}" + (f"; {missing:,} missing" if missing else "")
+
+
+def _analyses(columns: dict[str, list[str] | None], samples: pd.DataFrame, kind: str) -> Iterator[str]:
+    """The likeliest question, and the others commented out."""
+    most = 2 if kind == "genotypes" else min(_MOST_LEVELS, len(samples) - 1)
+    usable = [name for name, levels in columns.items() if levels is None or 2 <= len(levels) <= most]
+    usable.sort(key=lambda name: (bool(_NUISANCE.fullmatch(name)), kind != "genotypes" and not columns[name]))
+    yield "# One entry for each question. The first of `levels` is the reference: check it, and drop any"
+    yield "# groups that you do not want. Add `ordered: true` for stages or doses, `block: COLUMN` for repeats."
+    yield "analyses:"
+    if not usable:
+        yield "  treated: {variable: COLUMN, levels: [REFERENCE, OTHER]}  # no column looks like a group or trait"
+    for rank, name in enumerate(usable[:_MOST_LEVELS]):
+        label = re.sub(r"\W+", "_", name).strip("_").lower()[:40]
+        label = f"by_{label}" if not label or label in RESERVED_NAMES else label
+        levels = f", levels: {_list(groups)}" if (groups := columns[name]) else ""
+        yield f"  {'# ' if rank else ''}{_scalar(label)}: {{variable: {_scalar(name)}{levels}}}"
+
+
+def _design(samples: pd.DataFrame, kind: str) -> Iterator[str]:
+    samples = samples[samples["in_sheet"]]
+    names = [name for name in samples if name not in _IDS]
+    columns = {name: _levels(samples, name) for name in names[:_MOST_COLUMNS]}
+    yield f"# {len(samples):,} samples, with these columns:"
+    for name, levels in columns.items():
+        yield from (line.replace("# ", "#   ", 1) for line in _comment(_describe(samples[name], levels)))
+    if len(names) > len(columns):
+        yield f"#   and {len(names) - len(columns):,} more"
+    yield ""
+    yield from _analyses(columns, samples, kind)
+    yield ""
+    yield f"# covariates: {_list([name for name in columns if _NUISANCE.fullmatch(name)])}  # columns to adjust for"
+    coded = [
+        name for name, levels in columns.items() if levels and len(levels) > 2 and "".join(levels).isdecimal()
+    ]
+    if coded:
+        yield "# Whole numbers can be codes (factor) or amounts (number). Say which, for those that you use:"
+        yield f"# types: {{{', '.join(f'{_scalar(name)}: factor' for name in coded)}}}"
+
+
+def _lines(survey: Survey) -> Iterator[str]:
+    yield "# A draft for `genesieve check` and `genesieve run`. Paths are relative to where this file is saved."
+    for key, paths in (
+        (survey.kind, survey.data),
+        ("samples", survey.sheets),
+        ("annotation", survey.annotation),
+    ):
+        if paths:
+            yield f"{key}: {_scalar(paths[0]) if len(paths) == 1 else _list(paths)}"
+    for remark in survey.remarks:
+        yield from _comment(remark)
+    if survey.options:
+        yield "input:"
+        yield from (f"  {key}: {value}" for key, value in survey.options.items())
+    yield ""
+    if survey.samples is not None:
+        yield from _design(survey.samples, survey.kind)
+    yield "# fdr: 0.05"
+    yield "# outdir: results"
+
+
+def draft_config(files: list[Path]) -> str:
+    """The text of a config for these files, given in any order."""
+    return "\n".join(_lines(survey_files(files))) + "\n"

@@ -1,0 +1,143 @@
+"""Telling what each of a user's files is, before there is a config to say so."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from genesieve.arrays import Floats
+from genesieve.config.study import Kind
+from genesieve.errors import InputError, examples
+from genesieve.genotypes.packing import BED_MAGIC
+from genesieve.readers.annotation import GENE_MODELS, SYMBOL_NAMES
+from genesieve.readers.conversion import COMPANIONS, FORMATS, needs_conversion, open_genotype_file
+from genesieve.readers.counts import holds_one_sample
+from genesieve.readers.matching import in_sheets, join_sheets
+from genesieve.readers.matrices import own_format, read_matrix
+from genesieve.readers.opening import as_table, extension, open_source
+from genesieve.readers.plink import read_fam
+from genesieve.readers.reading import Reading
+from genesieve.readers.scale import is_unlogged, judged_rows
+from genesieve.readers.sheets import Sheet, read_sheet
+from genesieve.readers.summary import read_summary
+from genesieve.readers.summary_formats import HEADERS, looks_like_summary
+from genesieve.readers.text import first_bytes
+
+
+@dataclass
+class Survey:
+    """A first guess at the inputs of a config."""
+
+    kind: Kind
+    data: list[Path]
+    sheets: list[Path]
+    annotation: list[Path]
+    options: dict[str, object] = field(default_factory=dict)  # keys of `input`
+    remarks: list[str] = field(default_factory=list)
+    samples: pd.DataFrame | None = None  # as in a Study; None for summary statistics
+
+
+def _role(path: Path) -> str:
+    """A key of the config; or `matrix`; or `numbers`, for a table that could be a matrix or a sheet."""
+    ending, reading = extension(path), Reading()
+    if first_bytes(path, 2) == BED_MAGIC[:2] or ending in (*FORMATS, ".raw", ".traw"):
+        return "genotypes"
+    if ending in GENE_MODELS:
+        return "annotation"
+    if ending in (".fam", ".psam", ".pheno", ".cov", ".covar"):
+        return "samples"
+    if ending == ".h5ad" or own_format(source := open_source(path, reading)):
+        return "matrix"
+    table = as_table(source, reading, HEADERS)
+    if holds_one_sample(table):
+        return "counts"
+    if looks_like_summary(table):
+        return "summary"
+    numeric = sum(map(table.is_numeric, range(min(len(table.names), 50))))
+    if numeric >= 3 and table.find("IID") is None:
+        return "numbers"
+    return "annotation" if table.find(*SYMBOL_NAMES) is not None else "samples"
+
+
+def _sort_files(files: Sequence[Path]) -> Survey:
+    for_genotypes = [
+        path for path in files if path.with_suffix(COMPANIONS.get(path.suffix.lower(), ".-")) in files
+    ]
+    roles = {path: _role(path) for path in files if path not in for_genotypes}
+    data_roles = [role for role in ("genotypes", "matrix", "counts", "summary") if role in roles.values()]
+    numbers = [path for path, role in roles.items() if role == "numbers"]
+    if not data_roles and numbers:
+        data_roles = ["matrix"]
+        roles[max(numbers, key=lambda path: path.stat().st_size)] = "matrix"
+    data = [path for path, role in roles.items() if role in data_roles]
+    if len(data_roles) != 1 or (data_roles == ["matrix"] and len(data) > 1):
+        raise InputError(
+            f"A config takes one matrix, one set of genotypes or one set of summary statistics, but of these files "
+            f"{f'several hold data: {examples(data)}' if data else 'none looks like any of those'}."
+        )
+    kinds: dict[str, Kind] = {"genotypes": "genotypes", "counts": "counts", "summary": "summary"}
+    sheets = [path for path, role in roles.items() if role in ("samples", "numbers")]
+    annotation = [path for path, role in roles.items() if role == "annotation"]
+    if data_roles == ["summary"]:
+        sheets, annotation = [], annotation + sheets
+    if len(annotation) > 1:
+        raise InputError(f"A config takes one annotation file, but {examples(annotation)} all look like one.")
+    return Survey(kinds.get(data_roles[0], "expression"), data, sheets, annotation)
+
+
+def _judge_values(values: Floats, survey: Survey) -> None:
+    """Settle what an unlabelled matrix holds."""
+    present = values[~np.isnan(values)]
+    whole, zeros = not (present % 1).any(), np.mean(present == 0)
+    if np.isin(present, (0, 1, 2)).all():
+        survey.kind = "genotypes"
+    elif present.min() >= 0 and (whole or (zeros > 0.01 and np.mean(present % 1 == 0) > zeros + 0.1)):
+        survey.kind = "counts"
+        survey.remarks.append(
+            "The values look like RNA-seq counts. If they are intensities, use `expression`."
+        )
+    elif is_unlogged(values):
+        survey.options["scale"] = "linear"
+        survey.remarks.append("The values do not look logged, so they will be.")
+        if present.min() <= 0:
+            survey.options["floor"] = 1
+            survey.remarks.append(
+                f"{np.mean(present <= 0):.0%} of them are zero or less. Set `floor` to the smallest value that "
+                "can be told from background."
+            )
+
+
+def _data_samples(survey: Survey, sheets: Sequence[Sheet], reading: Reading) -> Sheet:
+    if survey.kind == "genotypes":
+        if needs_conversion(survey.data):
+            return open_genotype_file(survey.data[0], sheets, Reading()).samples
+        return read_fam(survey.data[0], reading)
+    matrix = read_matrix(survey.data, sheets, reading, counts=survey.kind == "counts")
+    if survey.kind == "expression":
+        listed = in_sheets(matrix.samples.cells["sample"].tolist(), sheets, reading)
+        _judge_values(judged_rows(matrix.values, listed | ~listed.any(), survey.data[0]), survey)
+    return matrix.samples
+
+
+def survey_files(files: Sequence[Path]) -> Survey:
+    """Sort the files into data, sheets and annotation. What a config must still settle becomes a remark."""
+    survey, reading = _sort_files(list(dict.fromkeys(files))), Reading()
+    if survey.kind == "summary":
+        try:
+            read_summary(survey.data, reading)
+        except InputError as error:
+            survey.remarks.append(f"TO DO: {error}")
+    else:
+        sheets = [read_sheet(path, reading) for path in survey.sheets]
+        own = _data_samples(survey, sheets, reading)
+        if not sheets and own.cells.columns.tolist() == ["sample"]:
+            survey.remarks.append(
+                f"TO DO: add a sheet under `samples`, with a column of IDs ({examples(own.cells['sample'], 3)})."
+            )
+            survey.samples = own.cells.assign(in_sheet=True)
+        else:
+            survey.samples = join_sheets(own, sheets, reading)
+    survey.remarks += reading.facts["notes"] + reading.facts["warnings"]
+    return survey
