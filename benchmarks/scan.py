@@ -69,6 +69,13 @@ def compare(case: Case, repeats: int) -> Iterator[Row]:
         yield Row(case.name, "API", case.size, time_api(case), "PLINK 2", peer)
 
 
+def warm(cohort: Cohort) -> None:
+    """Bring the genotypes into the page cache, so that neither program waits for the disk."""
+    with cohort.bed.open("rb") as file:
+        while file.read(1 << 22):
+            pass
+
+
 def time_pipeline(case: Case, repeats: int) -> Timing:
     config = {
         "genotypes": case.cohort.bed,
@@ -78,6 +85,7 @@ def time_pipeline(case: Case, repeats: int) -> Timing:
         "test": {"structure": "none"},
         "analyses": {trait: {"variable": trait} for trait in case.traits},
     }
+    warm(case.cohort)
     return genesieve_run(config, scratch("scan") / "results", "--until", "test", repeats=repeats)
 
 
@@ -97,4 +105,5 @@ def time_plink(case: Case) -> Timing:
         *("--covar", cohort.phenotypes, "--covar-name", *COVARIATES),
         *("--out", scratch("scan") / "plink"),
     ]
+    warm(cohort)
     return time_command(command).scaled(case.thinning)

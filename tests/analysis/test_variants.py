@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
@@ -19,6 +20,7 @@ from genesieve.tables import SAMPLE_QC, STATISTICS, Results
 
 DATA = Path(__file__).parents[1] / "data" / "scan"
 PLINK = pd.read_csv(DATA / "plink.tsv", sep="\t")
+CALLS = unpack(np.fromfile(DATA / "slice.bed", np.uint8, offset=3).reshape(len(PLINK), -1), 379)
 
 
 def configure(traits, **settings):
@@ -62,10 +64,14 @@ def test_steps__binary_scan_matches_plink(european):
     table = european["case"].read(STATISTICS)
     full, common = table["p"] < 1e-3, table["effect_allele_frequency"].between(0.1, 0.9)
     assert full.any() and (full == (table["note"] == "effect from a full logistic fit")).all()
-    # PLINK fits in single precision.
-    assert_allclose(
-        table.loc[full, ["effect", "se"]], PLINK.loc[full, ["logistic_effect", "logistic_se"]], rtol=1e-4
-    )
+    assert_allclose(table["effect"][full], PLINK["logistic_effect"][full], rtol=1e-5)
+    # PLINK's standard errors are up to 1% off those at convergence, so statsmodels is the judge of these.
+    null = variants.load_null(european["case"])
+    fits = [
+        sm.Logit(null.response, np.column_stack([null.covariates, variant]), missing="drop").fit(disp=0)
+        for variant in CALLS[full][:, null.rows]
+    ]
+    assert_allclose(table["se"][full], [fit.bse[-1] for fit in fits], rtol=1e-5)
     assert_allclose(
         table["statistic"][common],
         (PLINK["logistic_effect"] / PLINK["logistic_se"])[common],
@@ -76,8 +82,7 @@ def test_steps__binary_scan_matches_plink(european):
 
 def test_fit_logistic__firth_matches_plink(european):
     null = variants.load_null(european["case"])
-    packed = np.fromfile(DATA / "slice.bed", np.uint8, offset=3).reshape(len(PLINK), -1)
-    for variant, expected in zip(unpack(packed, 379)[:60, null.rows], PLINK.itertuples(), strict=False):
+    for variant, expected in zip(CALLS[:60, null.rows], PLINK.itertuples(), strict=False):
         called = ~np.isnan(variant)
         fit = fit_logistic(
             np.column_stack([null.covariates, variant])[called], null.response[called], firth=True

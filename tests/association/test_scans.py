@@ -63,7 +63,9 @@ def test_scan_linear__copes_with_degenerate_variants(tmp_path):
 @pytest.mark.parametrize("dosages", [False, True])
 def test_shared_pass__other_traits_and_variants_change_no_bit(tmp_path, dosages):
     rng = np.random.default_rng(1)
-    matrix = stored(tmp_path, draw(rng, 1301, 200, dosages=dosages))
+    calls = draw(rng, 1301, 200, dosages=dosages)
+    calls[:40], calls[40:80] = rng.binomial(2, 0.005, (40, 1301)), rng.binomial(2, 0.995, (40, 1301))
+    matrix = stored(tmp_path, calls)
     covariates, traits = rng.normal(size=(1301, 4)), rng.normal(size=(12, 1301))
     design, case = sm.add_constant(covariates), (traits[0] > 1).astype(float)
     models = [BinaryModel(matrix.samples, design, case), LinearModel(matrix.samples, design, list(traits))]

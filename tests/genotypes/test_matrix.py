@@ -13,13 +13,13 @@ from genesieve.genotypes import (
     unpack,
 )
 
-SHAPES = [(1, 3), (5, 9), (32, 40), (63, 4200), (130, 300), (517, 70), (1101, 30)]
+SHAPES = [(1, 3), (5, 9), (32, 40), (63, 4200), (130, 300), (517, 70), (1024, 40), (1101, 90)]
 
 
 def random_calls(rng, n_samples, n_variants):
-    calls = rng.binomial(2, rng.random((n_variants, 1)), (n_variants, n_samples)).astype(float)
+    calls = rng.binomial(2, rng.beta(0.3, 0.3, (n_variants, 1)), (n_variants, n_samples)).astype(float)
     calls[rng.random(calls.shape) < rng.choice([0, 0.02, 0.4], (n_variants, 1))] = np.nan
-    calls[0], calls[1] = np.nan, 1
+    calls[0], calls[1], calls[2, :1024] = np.nan, 1, 2
     return calls
 
 

@@ -14,6 +14,7 @@ import numpy as np
 
 from genesieve.arrays import Floats, Ints
 from genesieve.compiled import kernel
+from genesieve.genotypes.carriers import last_word
 from genesieve.genotypes.lanes import GROUP, WORD, Lanes, aligned_zeros, group_lanes, ungroup_lanes
 from genesieve.genotypes.packing import Bytes
 from genesieve.genotypes.vectors import add, load, load_word, multiply, prefetch, spread, store
@@ -23,12 +24,12 @@ _STRIDE = (256 + 5) * GROUP  # the gap keeps the tables' common rows in differen
 _AHEAD = 16  # variants fetched ahead; the processor does not foresee so long a stride
 
 
-def weighted_sums(packed: Bytes, lanes: Lanes) -> Floats:
-    """Variants x lanes; a missing call adds nothing."""
-    sums = aligned_zeros(len(lanes.grouped), len(packed), GROUP)
+def weighted_sums(packed: Bytes, variants: Ints, lanes: Lanes) -> Floats:
+    """The chosen variants x lanes; a missing call adds nothing."""
+    sums = aligned_zeros(len(lanes.grouped), len(variants), GROUP)
     tables, halves = aligned_zeros(8 * _STRIDE), aligned_zeros(40 * GROUP)
-    for first, words in _tiles(packed):
-        _look_up(words, first, lanes.grouped, lanes.homozygote, tables, halves, sums)
+    for first, words in _tiles(packed, variants):
+        _look_up(words, first, lanes.grouped, lanes.code_values, tables, halves, sums)
     return ungroup_lanes(sums, len(lanes))
 
 
@@ -37,50 +38,41 @@ def combination(packed: Bytes, weights: Floats) -> Floats:
     grouped = group_lanes(weights, len(weights))
     totals = aligned_zeros(len(grouped), -(-packed.shape[1] // 8) * WORD, GROUP)
     tables = aligned_zeros(8 * _STRIDE)
-    for first, words in _tiles(packed):
+    for first, words in _tiles(packed, np.arange(len(packed))):
         _deal_out(words, first, grouped, tables, totals)
     return ungroup_lanes(totals, weights.shape[1])
 
 
-def _tiles(packed: Bytes) -> Iterator[tuple[int, Ints]]:
+def _tiles(packed: Bytes, variants: Ints) -> Iterator[tuple[int, Ints]]:
     """The first word's position and a words x variants copy, for each tile of samples."""
     n_words = -(-packed.shape[1] // 8)
-    words = np.empty((_TILE, len(packed) + 8), np.int64)  # 8 spare, again for the cache sets
+    words = np.empty((_TILE, len(variants) + 8), np.int64)  # 8 spare, again for the cache sets
     for first in range(0, n_words, _TILE):
         tile = words[: n_words - first]
-        _transpose(packed, first, tile)
+        _transpose(packed, variants, first, tile)
         yield first, tile
 
 
 @kernel
-def last_word(packed: Bytes, variant: int) -> int:
-    """The bytes of a variant that follow its last whole word."""
-    word = 0
-    for byte in range(packed.shape[1] % 8):
-        word |= packed[variant, packed.shape[1] // 8 * 8 + byte] << (8 * byte)
-    return word
-
-
-@kernel
-def _transpose(packed: Bytes, first: int, words: Ints) -> None:
-    n_variants, width = packed.shape
+def _transpose(packed: Bytes, variants: Ints, first: int, words: Ints) -> None:
+    width = packed.shape[1]
     whole = min(len(words), width // 8 - first)
-    for variant in range(n_variants):
-        start = variant * width + 8 * first
+    for column, variant in enumerate(variants):
+        ahead = variants[min(column + _AHEAD, len(variants) - 1)]
         for line in range(3):
-            prefetch(packed, start + _AHEAD * width + 64 * line)
+            prefetch(packed, ahead * width + 8 * first + 64 * line)
         for word in range(whole):
-            words[word, variant] = load_word(packed, start + 8 * word)
+            words[word, column] = load_word(packed, variant * width + 8 * (first + word))
         if whole < len(words):
-            words[whole, variant] = last_word(packed, variant)
+            words[whole, column] = last_word(packed, variant)
 
 
 @kernel
 def _fill_table(
-    weights: Floats, start: int, homozygote: Floats, group: int, halves: Floats, table: Floats
+    weights: Floats, start: int, values: Floats, group: int, halves: Floats, table: Floats
 ) -> None:
     """The table of the four samples whose weights begin at `start`, built from its two half bytes."""
-    twice = load(homozygote, group * GROUP)
+    twice = load(values, 4 * group * GROUP)
     terms = 32 * GROUP  # scratch after the halves; the places of codes 1 and 3 stay zero
     for half in range(2):
         for sample in range(2):
@@ -100,14 +92,14 @@ def _fill_table(
 
 @kernel
 def _look_up(
-    words: Ints, first: int, weights: Floats, homozygote: Floats, tables: Floats, halves: Floats, sums: Floats
+    words: Ints, first: int, weights: Floats, values: Floats, tables: Floats, halves: Floats, sums: Floats
 ) -> None:
     n_groups, n_variants, _ = sums.shape
     for group in range(n_groups):
         for word in range(len(words)):
             for byte in range(8):
                 sample = group * weights.shape[1] + (first + word) * WORD + 4 * byte
-                _fill_table(weights, sample * GROUP, homozygote, group, halves, tables[byte * _STRIDE :])
+                _fill_table(weights, sample * GROUP, values, group, halves, tables[byte * _STRIDE :])
             for variant in range(n_variants):
                 codes = words[word, variant]
                 total = load(tables, (codes & 255) * GROUP)

@@ -4,11 +4,12 @@ import numpy as np
 
 from genesieve.arrays import Floats, Ints
 from genesieve.compiled import kernel
-from genesieve.genotypes.byte_tables import combination, last_word, weighted_sums
+from genesieve.genotypes.byte_tables import combination, weighted_sums
+from genesieve.genotypes.carriers import find_missing, last_word, rare_sums
 from genesieve.genotypes.counts import Counts
-from genesieve.genotypes.lanes import LOW_BITS, WORD, Lanes, Samples
+from genesieve.genotypes.lanes import LOW_BITS, Lanes, Samples
 from genesieve.genotypes.packing import CODE_DOSAGES, Bytes, Dosages
-from genesieve.genotypes.vectors import count_ones, load_word, lowest_one
+from genesieve.genotypes.vectors import count_ones, load_word
 
 
 class HardCalls:
@@ -27,18 +28,18 @@ class HardCalls:
         return Counts(len(samples), table.astype(np.float64))
 
     def sums(self, lanes: Lanes) -> Floats:
-        return weighted_sums(self._packed, lanes)
+        sums, rare = rare_sums(self._packed, lanes)
+        if not rare.any():
+            return weighted_sums(self._packed, np.arange(len(rare)), lanes)
+        if not rare.all():
+            sums[~rare] = weighted_sums(self._packed, np.flatnonzero(~rare), lanes)
+        return sums
 
     def combination(self, weights: Floats) -> Floats:
         return combination(self._packed, weights)
 
     def missing(self, samples: Samples, offsets: Ints) -> Ints:
-        found = np.empty(offsets[-1], np.int64)
-        if offsets[-1]:
-            _find_missing(
-                self._packed, samples.mask, samples.places, offsets, np.empty_like(samples.mask), found
-            )
-        return found
+        return find_missing(self._packed, samples, offsets)
 
     def decode(self, samples: Samples, variants: Ints, means: Floats, out: Dosages) -> None:
         values = np.nan_to_num(CODE_DOSAGES - means[:, None]).astype(out.dtype)
@@ -69,36 +70,6 @@ def _count_bits(packed: Bytes, mask: Ints, bits: Ints) -> None:
             high += count_ones(word >> 1 & mask[place])
             both += count_ones(word & word >> 1 & mask[place])
         bits[variant, 0], bits[variant, 1], bits[variant, 2] = low, high, both
-
-
-@kernel
-def _find_missing(packed: Bytes, mask: Ints, places: Ints, offsets: Ints, hits: Ints, found: Ints) -> None:
-    """Whether a word has a missing call cannot be predicted, so those words are listed without a branch."""
-    n_variants, width = packed.shape
-    for variant in range(n_variants):
-        n_found = offsets[variant]
-        if n_found == offsets[variant + 1]:
-            continue
-        n_hits = 0
-        for place in range(width // 8):
-            word = load_word(packed, variant * width + 8 * place)
-            hits[n_hits] = place
-            n_hits += (word & ~(word >> 1) & mask[place]) != 0
-        if width % 8:
-            hits[n_hits] = width // 8
-            n_hits += 1
-        for hit in range(n_hits):
-            place = hits[hit]
-            word = (
-                load_word(packed, variant * width + 8 * place)
-                if place < width // 8
-                else last_word(packed, variant)
-            )
-            absent = word & ~(word >> 1) & mask[place]
-            while absent:
-                found[n_found] = places[place * WORD + (lowest_one(absent) >> 1)]
-                n_found += 1
-                absent &= absent - 1
 
 
 @kernel

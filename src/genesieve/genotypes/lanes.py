@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 
 from genesieve.arrays import Bools, Floats, Ints
-from genesieve.genotypes.packing import pack
+from genesieve.genotypes.packing import CODE_DOSAGES, pack
 
 GROUP = 8  # lanes that the kernels add at once
 WORD = 32  # samples in 64 bits
@@ -79,9 +79,15 @@ class Lanes:
         return group_lanes(self.weights, len(self.weights))
 
     @cached_property
-    def homozygote(self) -> Floats:
-        """Groups x 1 x 8: what two copies count in each lane."""
-        return group_lanes(np.where(self.squared, 4.0, 2.0)[None], 1)
+    def code_values(self) -> Floats:
+        """Groups x 4 x 8: what each two-bit code counts in each lane."""
+        return group_lanes(np.nan_to_num(CODE_DOSAGES)[:, None] ** (1 + self.squared), 4)
+
+    @cached_property
+    def totals(self) -> Floats:
+        """Groups x 8: the sum of each lane's weights."""
+        totals: Floats = self.grouped.sum(axis=1)
+        return totals
 
     @cached_property
     def by_power(self) -> list[Floats]:

@@ -12,6 +12,7 @@ from genesieve.analysis.null_model import NullModel, prepare_trait
 from genesieve.analysis.variant_summary import summarise_scan
 from genesieve.analysis.variants import IDENTITY, chunk_range, scan_variants
 from genesieve.genotypes import Genotypes
+from genesieve.parallel import thread_map
 from genesieve.steps.ingest import load_study
 from genesieve.steps.job import Job
 from genesieve.tables import CHUNK, FEATURES, NULL_MODEL, PAIRS, SAMPLE_QC, STATISTICS
@@ -50,8 +51,11 @@ def scan(jobs: Sequence[Job], chunk: int, chunks: int) -> None:
     nulls = [load_null(job, study.genotypes) for job in jobs]
     frames = scan_variants(study, nulls, start, stop, jobs[0].config, threads=jobs[0].threads)
     facts = {"start": start, "stop": stop, "dosages": study.genotypes.has_dosages}
-    for job, frame in zip(jobs, frames, strict=True):
-        job.write(CHUNK.part(chunk), frame.drop(columns=IDENTITY), facts)
+
+    def write(index: int) -> None:
+        jobs[index].write(CHUNK.part(chunk), frames[index].drop(columns=IDENTITY), facts)
+
+    thread_map(write, range(len(jobs)), jobs[0].threads)
 
 
 def gather(job: Job, chunks: int) -> None:
