@@ -13,8 +13,8 @@ pytestmark = pytest.mark.slurm
 SCRIPT = Path(__file__).parents[2] / "scripts/slurm.sh"
 # The test cluster has no accounting, and nobody else to leave the scheduler to.
 IMPATIENT = (
-    "--slurm-status-command squeue --slurm-init-seconds-before-status-checks 1 --seconds-between-status-checks 1 "
-    "--max-threads 2"
+    "--slurm-status-command squeue --slurm-init-seconds-before-status-checks 1 "
+    "--seconds-between-status-checks 1 --max-threads 2"
 )
 
 

@@ -8,6 +8,7 @@ rule simulate:
         genesieve.log("simulate"),
     params:
         stamp=genesieve.stamp("simulate"),
+    threads: genesieve.threads()
     resources:
         **genesieve.resources("simulate"),
     run:

@@ -10,7 +10,7 @@ rule decide:
         stamp=genesieve.stamp("decide"),
     group:
         "inference"
-    threads: genesieve.threads("decide")
+    threads: genesieve.threads()
     resources:
         **genesieve.resources("decide"),
     run:

@@ -10,7 +10,7 @@ rule fit:
         stamp=genesieve.stamp("fit"),
     group:
         "inference"
-    threads: genesieve.threads("fit")
+    threads: genesieve.threads()
     resources:
         **genesieve.resources("fit"),
     run:

@@ -10,7 +10,7 @@ if genesieve.has("convert"):
             genesieve.log("convert"),
         params:
             stamp=genesieve.stamp("convert"),
-        threads: genesieve.threads("convert")
+        threads: genesieve.threads()
         resources:
             **genesieve.resources("convert"),
         run:
@@ -27,7 +27,7 @@ rule ingest:
         genesieve.log("ingest"),
     params:
         stamp=genesieve.stamp("ingest"),
-    threads: genesieve.threads("ingest")
+    threads: genesieve.threads()
     resources:
         **genesieve.resources("ingest"),
     run:

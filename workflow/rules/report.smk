@@ -8,7 +8,7 @@ rule collect:
         genesieve.log("collect"),
     params:
         stamp=genesieve.stamp("collect"),
-    threads: genesieve.threads("collect")
+    threads: genesieve.threads()
     resources:
         **genesieve.resources("collect"),
     run:
@@ -27,7 +27,7 @@ if genesieve.has("report"):
             genesieve.log("report"),
         params:
             stamp=genesieve.stamp("report"),
-        threads: genesieve.threads("report")
+        threads: genesieve.threads()
         resources:
             **genesieve.resources("report"),
         run:

@@ -8,7 +8,7 @@ rule select:
         genesieve.log("select"),
     params:
         stamp=genesieve.stamp("select"),
-    threads: genesieve.threads("select")
+    threads: genesieve.threads()
     resources:
         **genesieve.resources("select"),
     run:

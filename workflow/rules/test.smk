@@ -10,7 +10,7 @@ if genesieve.has("prepare"):
             genesieve.log("prepare"),
         params:
             stamp=genesieve.stamp("prepare"),
-        threads: genesieve.threads("prepare")
+        threads: genesieve.threads()
         resources:
             **genesieve.resources("prepare"),
         run:
@@ -29,7 +29,7 @@ if genesieve.has("scan"):
             genesieve.log("scan"),
         params:
             stamp=genesieve.stamp("scan"),
-        threads: genesieve.threads("scan")
+        threads: genesieve.threads()
         resources:
             **genesieve.resources("scan"),
         run:
@@ -50,7 +50,7 @@ rule test:
         stamp=genesieve.stamp("test"),
     group:
         "inference"
-    threads: genesieve.threads("test")
+    threads: genesieve.threads()
     resources:
         **genesieve.resources("test"),
     run:

@@ -41,6 +41,8 @@ class ExpressionSimulator:
     posterior.
     """
 
+    recipe = "the residuals were permuted within the design, alike for all features"
+
     def __init__(
         self, matrix: Floats, design: Design, analysis: Analysis, settings: Calibrate, *, counts: bool
     ) -> None:

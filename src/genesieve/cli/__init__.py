@@ -99,9 +99,9 @@ def main() -> None:
     except InputError as error:
         print(f"Error: {error}", file=sys.stderr)
         status = 2
+    except (BrokenPipeError, KeyboardInterrupt):
+        status = 1
     except OSError as error:
         print(f"Error: {error}", file=sys.stderr)
-        status = 1
-    except KeyboardInterrupt:
         status = 1
     sys.exit(status)

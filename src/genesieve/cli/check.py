@@ -30,6 +30,9 @@ def check(plan: Plan) -> None:
             except InputError as error:
                 raise InputError(f"{name}: {error}") from None
             print(f"\n{name}: {design.description}, on {len(design.rows):,} samples")
+            if sizes := dict(zip(design.levels, design.facts["group_sizes"], strict=True)):
+                print_wrapped("Groups: " + ", ".join(f"{level} ({size:,})" for level, size in sizes.items()))
+            print_wrapped(f"Model: {', '.join(design.columns)}")
             _print_remarks(design.facts)
         selection = analysis.select.method if analysis.select else "none"
         print_wrapped(

@@ -1,6 +1,7 @@
 """A config to and from YAML, with errors told in the user's terms."""
 
 from collections.abc import Hashable
+from math import inf
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -81,7 +82,12 @@ def read_yaml(path: Path) -> dict[str, Any]:
 def decode(raw: bytes) -> str:
     from charset_normalizer import from_bytes
 
-    return str(from_bytes(raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best() or "")
+    return str(
+        from_bytes(
+            raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=inf, preemptive_behaviour=False
+        ).best()
+        or ""
+    )
 
 
 def load_config(path: Path, **overrides: Any) -> Config:

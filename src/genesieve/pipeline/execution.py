@@ -44,7 +44,7 @@ TESTS = {
 
 def prepare_process(outdir: Path, cores: int) -> None:
     """Set threads and the compile cache. The cores go to our own threads, each with one thread of BLAS."""
-    os.environ.update(dict.fromkeys(BLAS_THREADS, "1"), NUMBA_NUM_THREADS=str(cores))
+    os.environ.update(dict.fromkeys(BLAS_THREADS, "1"))
     if "numpy" in sys.modules:  # too late for the variables
         from threadpoolctl import threadpool_limits
 

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from genesieve.config import Config
 from genesieve.errors import InputError, suggest
-from genesieve.tables.ledger import SMALL_FILE, sha256
+from genesieve.tables.ledger import sha256
 
 PACKAGE = Path(__file__).parents[1]
 # The workflow, the example configs and their data: inside a wheel, or at the top of a checkout.
 BUNDLED = PACKAGE / "bundled" if (PACKAGE / "bundled").exists() else PACKAGE.parents[1]
+SMALL_FILE = 16 << 20  # bytes that can be hashed without anyone noticing
 COMPANIONS = {".bed": (".bim", ".fam"), ".pgen": (".pvar", ".pvar.zst", ".psam"), ".bgen": (".sample",)}
 
 

@@ -15,6 +15,7 @@ from genesieve.tables.ledger import Ledger
 
 STEPS = ("ingest", "test", "transform", "fit", "select", "decide", "report")
 CHUNK_BYTES = 1 << 32  # of genotype file per scan job
+CHUNK_LIST_BYTES = 1 << 26  # of its list of variants: about two million, whose results a job holds
 MAX_CHUNKS = 1000
 REPLICATES_PER_JOB = 25
 
@@ -61,7 +62,7 @@ class Plan:
         self.inputs = input_files(config)
         self.tasks: dict[tuple[str, str, int | None], Task] = {}
         self.data_bytes = sum(path.stat().st_size for path in config.data_files)
-        self.chunks = min(MAX_CHUNKS, self.data_bytes // CHUNK_BYTES + 1) if config.kind == "genotypes" else 0
+        self.chunks = self._count_chunks() if config.kind == "genotypes" else 0
         self.batches = -(-config.calibrate.replicates // REPLICATES_PER_JOB)
 
         prints = {key: [fingerprint(path) for path in paths] for key, paths in self.inputs.items()}
@@ -85,6 +86,12 @@ class Plan:
             ("calibrate",) if self.calibrated and until == "report" else ()
         )
         return [task for task in self.tasks.values() if task.step in steps]
+
+    def _count_chunks(self) -> int:
+        lists = sum(
+            path.stat().st_size for path in self.inputs["genotypes"] if path.suffix in (".bim", ".pvar")
+        )
+        return min(MAX_CHUNKS, max(self.data_bytes // CHUNK_BYTES, lists // CHUNK_LIST_BYTES) + 1)
 
     def _add(
         self,
@@ -193,10 +200,11 @@ class Plan:
 
     def _plan_report(self, results: list[Task], prints: dict[str, list[str]]) -> None:
         config = self.config
+        whole = config.model_dump(mode="json")
         last = [self._add("checksum", "report", [tables.CHECKSUMS], [], files=prints), *results]
         if config.report:
-            last.append(self._add("report", "report", ["report.html"], results))
+            last.append(self._add("report", "report", ["report.html"], results, files=whole))
         # The saved config is an input when it is the one being run.
         rerun = self.source is not None and self.source.resolve() == (config.outdir / "config.yaml").resolve()
         outputs = ["provenance.json"] if rerun else ["provenance.json", "config.yaml"]
-        self._add("provenance", "report", outputs, last, files=config.model_dump(mode="json"))
+        self._add("provenance", "report", outputs, last, files=whole)

@@ -1,5 +1,6 @@
 """A plan in the terms of Snakemake's directives, so that the rule files hold no logic."""
 
+import threading
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +15,9 @@ from genesieve.pipeline.resources import Size, estimate, estimate_size
 from genesieve.tables.ledger import STATE
 
 REQUEST = "_request"  # the key under which the command line passes what is not config
-MAX_THREADS = 16
+CLUSTER_THREADS = 8
+# Jobs in one process take turns, each with all the cores: first imports from several threads can deadlock.
+_turn = threading.Lock()
 
 
 class Rules:
@@ -98,14 +101,11 @@ class Rules:
     def stamp(self, rule: str) -> Callable[[Any], str]:
         return lambda wildcards: self._task(rule, wildcards).stamp
 
-    def threads(self, rule: str) -> int:
-        """Small inputs gain more from running their analyses side by side."""
-        large = (
-            self.plan.data_bytes > 1 << 24
-            or rule in ("scan", "report")
-            or len(self.plan.config.analyses) == 1
+    def threads(self) -> int:
+        """All the cores here; on a cluster, as many as the size of the input repays."""
+        return self._workflow.resource_settings.cores or (
+            CLUSTER_THREADS if self.plan.data_bytes > 1 << 24 else 1
         )
-        return MAX_THREADS if large else 1
 
     def resources(self, rule: str) -> dict[str, Callable[..., int]]:
         """Memory and minutes, doubled at each retry."""
@@ -116,8 +116,9 @@ class Rules:
         return {"mem_mb": growing(0), "runtime": growing(1)}
 
     def run(self, rule: str, wildcards: Any, threads: int, log: Any) -> None:
-        prepare_process(self.outdir, self._workflow.resource_settings.cores or threads)
-        execute(self.plan, self._task(rule, wildcards), threads, Path(log[0]))
+        with _turn:
+            prepare_process(self.outdir, threads)
+            execute(self.plan, self._task(rule, wildcards), threads, Path(log[0]))
 
     def finish(self) -> None:
         release(self.plan)

@@ -11,7 +11,7 @@ from typing import Any
 from uuid import uuid4
 
 STATE = ".genesieve"
-SMALL_FILE = 32 << 20  # bytes that can be hashed without anyone noticing
+EDITABLE_BYTES = 4 << 20  # larger files go by their size alone
 
 
 def sha256(path: Path) -> str:
@@ -39,7 +39,7 @@ def _content(path: Path) -> str:
     if path.is_dir():
         return " ".join(f"{file.name}:{file.stat().st_size}" for file in sorted(path.iterdir()))
     size = path.stat().st_size
-    return sha256(path) if size < SMALL_FILE else f"{size} bytes"
+    return sha256(path) if size < EDITABLE_BYTES else f"{size} bytes"
 
 
 class Ledger:
