@@ -33,7 +33,7 @@ def principal_components(
     """
     width = -(-(count + 4) // 8) * 8  # the kernel takes eight columns for the price of one
     if markers.n_samples <= 2 * width * _MOST_STEPS:
-        values, vectors = np.linalg.eigh(markers.kinship())
+        values, vectors = np.linalg.eigh(markers.kinship().astype(np.float64))
     else:
         start = np.random.default_rng(seed).standard_normal((markers.n_samples, width))
         values, vectors = _ritz_pairs(markers, start, count, tolerance)

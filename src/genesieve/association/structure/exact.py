@@ -28,11 +28,19 @@ class _Whitened:
     """Quadratic forms in the inverse covariance, from its lower triangular root, net of the covariates."""
 
     def __init__(self, root: Floats, covariates: Floats) -> None:
-        self._root = root.astype(np.float32)
-        self.fixed: Floats = root.T @ np.linalg.qr(root @ covariates)[0]
+        self._root = root
+        self._basis = np.linalg.qr(covariates)[0]
+        whitened = np.linalg.qr(root @ self._basis.astype(root.dtype))[0]
+        self._fixed = (root.T @ whitened).astype(np.float64)
+
+    def residual(self, response: Floats) -> Floats:
+        """The inverse covariance times what the covariates leave of `response`."""
+        scaled = self._root.T @ (self._root @ response.astype(self._root.dtype))
+        residual = scaled - self._fixed @ (response @ self._fixed)
+        return np.asarray(residual - self._basis @ (residual @ self._basis))  # removes rounding error alone
 
     def information(self, matrix: GenotypeMatrix) -> Floats:
-        """One for each variant. Single precision halves the cost, and leaves six digits."""
+        """One for each variant, to about five digits."""
 
         def total(block: slice) -> Floats:
             columns = matrix.columns(block, dtype=np.float32)
@@ -43,7 +51,7 @@ class _Whitened:
             return sums
 
         totals = thread_map(total, blocks(matrix.shape[1], 1024), matrix.threads)
-        return remainder(np.concatenate([np.empty(0), *totals]), matrix.crossprod(self.fixed), 1e-4)
+        return remainder(np.concatenate([np.empty(0), *totals]), matrix.crossprod(self._fixed), 1e-4)
 
 
 class ExactModel(MixedModel):
@@ -67,7 +75,7 @@ class ExactModel(MixedModel):
         if state is not None:
             kinship, family = state["kinship"], bool(state["family"])
         elif kinship is None:
-            kinship = markers.kinship().astype(np.float32)  # all the precision it has, at half the storage
+            kinship = markers.kinship()
         self.kinship = kinship
         self.family = family
         self._locks = [Lock() for _ in range(64)]  # so that threads share a fold rather than repeat it
@@ -126,15 +134,22 @@ class ExactModel(MixedModel):
         root = _inverse_root(_covariance(fit.variances, self._components, fit.weights))
         return root / float(np.exp(np.log(root.diagonal()).mean()))
 
+    @cached_property
+    def _parts(self) -> tuple[Floats, Floats]:
+        """The fitted covariance without its additive part, and that part. Single precision halves the scan."""
+        variances = self.fit.variances
+        rest = _covariance(variances * [1, 0, 1], self._components, self.fit.weights)
+        return rest.astype(np.float32), (variances[1] * self._components[0]).astype(np.float32)
+
     def _leave_out(self, fold: int) -> tuple[Floats, _Whitened]:
-        matrices = list(self._components)
+        rest, additive = self._parts
         if fold >= 0:
             part = self.markers.subset(self.folds == fold)
             share = part.n_markers / self.markers.n_markers
-            matrices[0] = (matrices[0] - share * part.kinship()) / (1 - share)
-        root = _inverse_root(_covariance(self.fit.variances, matrices, self.fit.weights))
-        whitened, working = _Whitened(root, self.trait.covariates), self.fit.working
-        return root.T @ (root @ working) - whitened.fixed @ (working @ whitened.fixed), whitened
+            left_out = part.kinship() * float(share * self.fit.variances[1])
+            additive = (additive - left_out) / (1 - share)
+        whitened = _Whitened(_inverse_root(rest + additive), self.trait.covariates)
+        return whitened.residual(self.fit.working), whitened
 
     def _fold(self, fold: int) -> tuple[Floats, _Whitened]:
         with self._locks[fold % len(self._locks)]:
@@ -156,10 +171,10 @@ def _covariance(variances: Floats, matrices: list[Floats], weights: Floats) -> F
 
 def _inverse_root(covariance: Floats) -> Floats:
     """The inverse of the lower Cholesky factor. It overwrites `covariance`."""
-    from scipy.linalg import cholesky, lapack
+    from scipy.linalg import cholesky, get_lapack_funcs
 
     factor = cholesky(covariance.T, lower=True, overwrite_a=True, check_finite=False)
-    return np.asarray(lapack.dtrtri(factor, lower=True, overwrite_c=True)[0])
+    return np.asarray(get_lapack_funcs("trtri", [factor])(factor, lower=True, overwrite_c=True)[0])
 
 
 def _projection(covariance: Floats, covariates: Floats) -> Floats:

@@ -49,19 +49,19 @@ class Markers:
         return self.matrix.matmul(weights / self.n_markers if shares is None else weights * shares)
 
     def kinship(self) -> Floats:
-        """The samples x samples matrix, summed in single precision block by block."""
+        """The samples x samples matrix, in single precision."""
         scale = self.scale.astype(np.float32)
 
         def outer(block: slice) -> Floats:
             columns = self.matrix.columns(block, dtype=np.float32) * scale[block]
             return columns @ columns.T
 
-        total = np.zeros((self.n_samples, self.n_samples))
+        total = np.zeros((self.n_samples, self.n_samples), np.float32)
         parts, threads = blocks(self.n_markers, _BLOCK), self.matrix.threads
         for wave in blocks(len(parts), threads):
             for product in thread_map(outer, parts[wave], threads):
                 total += product
-        return total / self.n_markers
+        return np.asarray(total / self.n_markers)
 
 
 def spread(length: int, most: int) -> Ints:
