@@ -88,13 +88,18 @@ def test_scan_binary__matches_score_tests_and_full_fits(tmp_path, n_samples, n_c
     risk = np.nan_to_num(calls[:3] - np.nanmean(calls[:3], axis=1, keepdims=True)).sum(axis=0)
     response = rng.binomial(1, special.expit(risk + 0.3 * covariates.sum(axis=1) - 1)).astype(float)
     result = scan_binary(stored(tmp_path, calls), response, covariates=covariates)
-    null = sm.Logit(response, np.column_stack([np.ones(n_samples), covariates])).fit(disp=0)
     for index, variant in enumerate(calls):
         outcome, design = complete_cases(variant, response, covariates)
-        model, at_null = sm.Logit(outcome, design), np.append(null.params, 0)
-        covariance = np.linalg.inv(-model.hessian(at_null))
-        z = (covariance @ model.score(at_null))[-1] / np.sqrt(covariance[-1, -1])
-        assert result.statistic[index] == pytest.approx(z, rel=1e-6 if abs(z) <= 1.9 else 0.08)
+        model, at_null = (
+            sm.Logit(outcome, design),
+            np.append(sm.Logit(outcome, design[:, :-1]).fit(disp=0).params, 0),
+        )
+        z = model.score(at_null)[-1] * np.sqrt(np.linalg.inv(-model.hessian(at_null))[-1, -1])
+        if abs(z) > 1.9:  # the saddlepoint takes over
+            assert result.statistic[index] == pytest.approx(z, rel=0.08)
+        else:  # only the intercept is refitted among the called samples
+            exact = n_covariates == 0 or len(outcome) == n_samples
+            assert result.statistic[index] == pytest.approx(z, abs=1e-6 if exact else 0.02)
         assert (result.fit[index] == Fit.LOGISTIC) == (result.log_p[index] < np.log(1e-3))
         if result.fit[index]:
             full = model.fit(disp=0)
@@ -117,6 +122,22 @@ def test_scan_binary__rare_variant_follows_the_exact_tail(tmp_path):
     assert result.effect[-1] == pytest.approx(np.log(10.5 * 10_000.5 / (0.5 * 90.5)), rel=1e-4)
     flipped = scan_binary(stored(tmp_path / "b", 2 - calls), response)
     assert_allclose(flipped.statistic, -result.statistic, rtol=1e-5)
+
+
+@pytest.mark.parametrize("lost", [slice(0, 60), slice(5000, None)], ids=["cases", "controls"])
+def test_scan_binary__calls_missing_in_one_group_give_the_complete_case_test(tmp_path, lost):
+    response = (np.arange(10_100) < 100).astype(float)
+    calls = (
+        np.random.default_rng(5)
+        .binomial(2, np.geomspace(0.002, 0.3, 60)[:, None], (60, 10_100))
+        .astype(float)
+    )
+    calls[::2, 97:100], calls[:, lost] = 1, np.nan
+    rows = np.flatnonzero(~np.isnan(calls[0]))
+    matrix = stored(tmp_path, calls)
+    complete = scan_binary(GenotypeMatrix(matrix.genotypes, rows), response[rows])
+    assert (complete.log_p < np.log(1e-3)).any()
+    assert_allclose(scan_binary(matrix, response).log_p, complete.log_p, rtol=1e-5)
 
 
 def naive_tail(genotype, fitted, score):
@@ -143,7 +164,7 @@ def test_saddlepoint__matches_the_full_generating_function(prevalence, frequency
     variance = genotype**2 @ (fitted * (1 - fitted))
     scores = np.array([2.0, 2.5] if frequency < 0.01 else [-2.5, 2.0, 6.0]) * np.sqrt(variance)
     ones = np.ones(len(scores))
-    log_p, _ = saddlepoint(np.outer(ones, genotype), fitted, scores, variance * ones, 1e-9 * ones)
+    log_p, _ = saddlepoint(np.outer(ones, genotype), fitted, ones, scores, variance * ones, 1e-9 * ones)
     expected = [sum(naive_tail(side * genotype, fitted, abs(score)) for side in (1, -1)) for score in scores]
     assert_allclose(log_p, np.log(expected), rtol=2e-4)
 

@@ -1,18 +1,13 @@
 """What a finished scan found, as facts and sentences."""
 
-import numpy as np
 import pandas as pd
 
+from genesieve.analysis.inflation import inflation_facts
 from genesieve.analysis.null_model import merge_facts
 from genesieve.analysis.variant_qc import Note, note_texts
-from genesieve.association.tails import log_p_to_z
 from genesieve.config.sections import QC
 from genesieve.errors import InputError
 from genesieve.tables import Facts
-
-_MEDIAN_CHI_SQUARE = 0.4549364231195724
-_INFLATED = 1.1
-_LAMBDA_SPREAD = 2.33  # the standard error of lambda, times the root of the number of independent tests
 
 
 def summarise_scan(statistics: pd.DataFrame, null_facts: Facts, qc: QC, *, dosages: bool) -> Facts:
@@ -27,30 +22,18 @@ def summarise_scan(statistics: pd.DataFrame, null_facts: Facts, qc: QC, *, dosag
             f"No variant can be tested for {null_facts['variable']} among its {null_facts['n_samples']:,} "
             f"samples: {reasons}. Check the samples, or relax the limits under `qc`."
         )
-    median = np.nanmedian(statistics["neg_log10_p"].to_numpy()) * -np.log(10)
-    inflation = float(log_p_to_z(median) ** 2 / _MEDIAN_CHI_SQUARE)
     facts: Facts = {
         "n_tested": n_tested,
         "excluded": excluded,
-        "lambda": inflation,
         "signed": True,
         "statistic": "z" if statistics["df"].isna().all() else "t",
         "effect_label": "log odds ratio" if binary else "effect per allele",
         "notes": [f"Variants left untested: {reasons}."] if excluded else [],
-        "warnings": [],
     }
     if binary:
         facts |= {"n_full_fits": counts[Note.LOGISTIC], "n_firth_fits": counts[Note.FIRTH]}
     mixed = null_facts["structure"]["method"] == "mixed"
-    if inflation > _INFLATED + 2 * _LAMBDA_SPREAD / np.sqrt(n_tested):
-        cause = (
-            "Under a mixed model that leaves out the tested chromosome, many small true effects do that."
-            if mixed
-            else "Many small true effects can do that, but so can ancestry, relatedness or batches."
-        )
-        facts["notes" if mixed else "warnings"].append(
-            f"The statistics are inflated (lambda {inflation:.2f}). {cause}"
-        )
+    facts = merge_facts(facts, inflation_facts(statistics["neg_log10_p"].to_numpy(), mixed=mixed))
     methods = [
         _qc_sentence(qc, n_tested, len(statistics)),
         *_test_sentences(null_facts, facts, dosages, mixed),

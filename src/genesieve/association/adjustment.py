@@ -26,6 +26,7 @@ class Adjusted:
     xx: Floats  # variants
     xy: Floats  # variants x responses
     yy: Floats  # variants x responses
+    drift: Floats  # variants x responses: the (weighted) mean of y's residuals among the called samples
     rank: Ints  # of the covariates among the called samples
     slopes: Floats  # variants x covariates: the regression of x on `Adjustment.basis`
 
@@ -66,13 +67,13 @@ class Adjustment:
         n_covariates = len(self.basis)
         slopes, xy = sums[:, :n_covariates].copy(), sums[:, n_covariates:-1].copy()
         xx, yy = sums[:, -1].copy(), np.tile(self._totals, (len(sums), 1))
-        rank = np.full(len(sums), n_covariates)
+        drift, rank = np.zeros_like(xy), np.full(len(sums), n_covariates)
         gram = aligned_zeros(n_covariates + GROUP, self._rows.shape[1])
         missing = block.missing(self.samples, offsets)
-        _adjust(self._rows, missing, offsets, gram, slopes, xx, xy, yy, rank)
+        _adjust(self._rows, missing, offsets, gram, slopes, xx, xy, yy, drift, rank)
         xx[~wanted | (xx <= _LOST * sums[:, -1])] = np.nan
         yy[yy <= _LOST * self._totals] = np.nan
-        return Adjusted(xx, xy, yy, rank, slopes)
+        return Adjusted(xx, xy, yy, drift * self.basis[0, 0], rank, slopes)
 
 
 def _residual(basis: Floats, values: Floats) -> Floats:
@@ -89,6 +90,7 @@ def _adjust(
     xx: Floats,
     xy: Floats,
     yy: Floats,
+    drift: Floats,
     rank: Ints,
 ) -> None:
     """Gaussian elimination of the covariates, in place. `slopes` comes in as their products with x."""
@@ -101,6 +103,7 @@ def _adjust(
         _minus_gram(rows, missing[offsets[variant] : offsets[variant + 1]], n_covariates, gram)
         for response in range(n_responses):
             yy[variant, response] += gram[-1, n_covariates + response]
+            drift[variant, response] = gram[0, n_covariates + response] / (1 + gram[0, 0])
         for pivot in range(n_covariates):
             left = 1 + gram[pivot, pivot]
             rank[variant] -= left <= _LOST  # as when the only sample of a batch has no call

@@ -43,6 +43,7 @@ class BinaryModel:
         self._fitted = np.clip(null.fitted, 1e-12, 1 - 1e-12)
         self._predictor = np.log(self._fitted / (1 - self._fitted))
         weights = self._fitted * (1 - self._fitted)
+        self._risk = float(weights @ self._fitted / weights.sum())
         self.adjustment = Adjustment(samples, covariates, [(response - self._fitted) / weights], weights)
 
     def test(
@@ -51,7 +52,8 @@ class BinaryModel:
         """A mixed model gives `variance_ratio`: each score's variance over that among independent samples."""
         # Divided by `shrink`, the score is distributed as among independent samples (Zhou et al. 2018).
         shrink = np.sqrt(variance_ratio)
-        scores, variances = adjusted.xy[:, 0] / shrink, adjusted.xx
+        odds, spread = self._among_called(adjusted.drift[:, 0])
+        scores, variances = adjusted.xy[:, 0] / shrink, adjusted.xx * spread
         se = 1 / np.sqrt(variances)
         z = scores * se
         result = ScanResult(z * se, se, z, np.full(len(z), np.nan), z_log_p(z), np.zeros(len(z), np.int64))
@@ -61,7 +63,7 @@ class BinaryModel:
             index = tail[batch]
             shifted, residuals = self._residuals(block, index, adjusted.slopes[index])
             log_p, effect = saddlepoint(
-                residuals, self._fitted, scores[index], variances[index], spacings[index]
+                residuals, self._fitted, odds[index], scores[index], variances[index], spacings[index]
             )
             _correct(result, index, log_p, effect)
             for row in np.flatnonzero(result.log_p[index] < np.log(REFIT_P)):
@@ -70,6 +72,16 @@ class BinaryModel:
         result.se[:] /= shrink
         result.effect[:] /= np.where(result.fit == Fit.SCAN, 1.0, shrink)
         return [result]
+
+    def _among_called(self, drift: Floats) -> tuple[Floats, Floats]:
+        """By what factors the odds and the variance differ among each variant's called samples.
+
+        Calls often fail more in cases than in controls, or the reverse. This refits the intercept for that:
+        exactly without covariates, and to first order with them.
+        """
+        cases = np.maximum(1 + drift * (1 - self._risk), 0.1)
+        controls = np.maximum(1 - drift * self._risk, 0.1)
+        return cases / controls, cases * controls
 
     def _residuals(self, block: Block, index: Ints, slopes: Floats) -> tuple[Floats, Floats]:
         """One plus the dosages, and their residuals on the covariates; both are 0 where a call is missing."""

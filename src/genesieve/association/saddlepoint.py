@@ -17,15 +17,18 @@ _NEGLIGIBLE = 12.0  # the far tail is dropped when its exponent is this far belo
 
 
 def saddlepoint(
-    adjusted: Floats, fitted: Floats, scores: Floats, variances: Floats, spacings: Floats
+    adjusted: Floats, fitted: Floats, odds: Floats, scores: Floats, variances: Floats, spacings: Floats
 ) -> tuple[Floats, Floats]:
     """Two-sided log p-values, and the log odds ratios at which each score would be the expected one.
 
-    `adjusted` is variants x samples. A score that moves in steps of `spacings` gets the second
-    continuity correction of Daniels (1987, Int Stat Rev 55:37). NaN where the score cannot be reached.
+    `adjusted` is variants x samples. For each variant, `odds` multiplies the odds of all `fitted` risks.
+    A score that moves in steps of `spacings` gets the second continuity correction of Daniels (1987, Int
+    Stat Rev 55:37). NaN where the score cannot be reached.
     """
     tails = np.empty((len(scores), 3))
-    _tails(adjusted, fitted, scores, variances, spacings, np.empty((2, len(fitted))), np.empty(7), tails)
+    _tails(
+        adjusted, fitted, odds, scores, variances, spacings, np.empty((2, len(fitted))), np.empty(7), tails
+    )
     near, far, effect = tails.T
     with np.errstate(invalid="ignore"):
         return np.logaddexp(log_ndtr(-near), log_ndtr(-far)), effect
@@ -51,6 +54,7 @@ def subtract_fit(shifted: Floats, slopes: Floats, basis: Floats, adjusted: Float
 def _tails(
     adjusted: Floats,
     fitted: Floats,
+    odds: Floats,
     scores: Floats,
     variances: Floats,
     spacings: Floats,
@@ -63,7 +67,7 @@ def _tails(
         spacing = min(spacings[variant], abs(scores[variant]))
         target = abs(scores[variant]) - spacing / 2
         reach, floor = 2 * target / variances[variant], -np.inf
-        n_exact = _split(adjusted[variant], fitted, reach, exact, series)
+        n_exact = _split(adjusted[variant], fitted, odds[variant], reach, exact, series)
         tails[variant, 0], tails[variant, 1], tails[variant, 2] = np.nan, np.inf, np.nan
         for tail in range(2):
             side = math.copysign(1.0, scores[variant]) * (1 - 2 * tail)
@@ -80,11 +84,11 @@ def _tails(
                 if value - reach * target < floor:  # Chernoff's bound on this tail
                     break
                 reach *= 3
-                n_exact = _split(adjusted[variant], fitted, reach, exact, series)
+                n_exact = _split(adjusted[variant], fitted, odds[variant], reach, exact, series)
 
 
 @kernel(fastmath={"reassoc", "contract"})
-def _split(adjusted: Floats, fitted: Floats, reach: float, exact: Floats, series: Floats) -> int:
+def _split(adjusted: Floats, fitted: Floats, odds: float, reach: float, exact: Floats, series: Floats) -> int:
     """Prepare `_generating` for arguments up to `reach`, and count the samples that it takes exactly."""
     limit = 1 / reach  # a third of the series' radius of convergence, pi / |g|
     second = third = fourth = fifth = sixth = 0.0
@@ -92,7 +96,8 @@ def _split(adjusted: Floats, fitted: Floats, reach: float, exact: Floats, series
     for sample in range(len(adjusted)):
         large = abs(adjusted[sample]) > limit
         n_exact += large
-        genotype, mean = 0.0 if large else adjusted[sample], fitted[sample]
+        genotype = 0.0 if large else adjusted[sample]
+        mean = odds * fitted[sample] / (1 + (odds - 1) * fitted[sample])
         weight, square = mean * (1 - mean), genotype * genotype
         even = weight * square
         odd = even * genotype * (1 - 2 * mean)
@@ -108,6 +113,8 @@ def _split(adjusted: Floats, fitted: Floats, reach: float, exact: Floats, series
         exact[0, n_found], exact[1, n_found] = adjusted[sample], fitted[sample]
         n_found += abs(adjusted[sample]) > limit
         sample += 1
+    for sample in range(n_exact):
+        exact[1, sample] *= odds / (1 + (odds - 1) * exact[1, sample])
     return n_exact
 
 
