@@ -379,3 +379,15 @@ def test_build_design__levels_may_be_given_by_column():
 def test_formula__cannot_be_ordered():
     with pytest.raises(InputError, match="does not go with `formula`"):
         by_formula("~ geno", "KO - WT", ordered=True)
+
+
+@pytest.mark.parametrize("label", ["ctl.", "c_tl", "C-tl", "ctl?"])
+def test_build_design__a_stray_mark_does_not_make_another_group(label):
+    with pytest.raises(InputError, match="only in punctuation"):
+        design(TWO, group=f"{label} {GROUP}")
+
+
+@pytest.mark.parametrize(("level", "other"), [("ER+", "ER-"), ("ER", "ER-"), ("1.5h", "15h"), ("1", "-1")])
+def test_build_design__signs_and_decimal_points_do_make_another_group(level, other):
+    found = design({"variable": "g", "levels": ["x", level]}, g=f"x x {level} {level} {other}")
+    assert found.rows.tolist() == [0, 1, 2, 3]

@@ -1,6 +1,7 @@
 """The columns of a sample sheet, read as factors or as numbers."""
 
 import re
+import unicodedata
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -12,6 +13,8 @@ from genesieve.arrays import Bools, Floats
 from genesieve.errors import InputError, examples, suggest
 
 _NUMBER = r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?"
+# Marks that seldom change what a label means. Those in ER+, ER-, -1 and 1.5h do.
+_PUNCTUATION = r"""[\s_;:*?'"]|(?<!\d)[.,]|[.,](?!\d)|(?<=[^\W\d])-(?=\w)"""
 _PLINK_MISSING = -9.0
 _MOST_CODES = 12
 
@@ -133,6 +136,8 @@ class Sheet:
                     f"`{setting}` names '{level}', but no sample has that value in column '{name}'."
                     f"{suggest(level, present)} The values present are {examples(present, 20)}."
                 )
+        if name not in self.types:
+            _check_near_misses(name, [label for label in present if label not in codes], levels)
         return _coded(name, labels, codes, levels)
 
     def _check_text(self, name: str, numbers: Floats, is_text: Bools) -> None:
@@ -230,7 +235,24 @@ def _coded(name: str, labels: pd.Series, codes: Mapping[str, int], levels: Seque
 
 def _loose(label: str) -> float | str:
     """What two spellings of one label share: 1.0 is 1, and Treated is treated."""
-    return float(label) if re.fullmatch(_NUMBER, label) else label.strip().casefold()
+    return (
+        float(label)
+        if re.fullmatch(_NUMBER, label)
+        else unicodedata.normalize("NFKC", label).strip().casefold()
+    )
+
+
+def _check_near_misses(name: str, others: Sequence[str], levels: Sequence[str]) -> None:
+    """Refuse a label that would pass for another group, and lose its samples, over a stray mark."""
+    bare = {re.sub(_PUNCTUATION, "", level): level for level in map(str.casefold, levels)}
+    for label in others:
+        level = bare.get(re.sub(_PUNCTUATION, "", label.casefold()))
+        if level is not None and level != label.casefold():
+            raise InputError(
+                f"Column '{name}' of the sample sheet has the label '{label}', which differs from one of "
+                f"{examples(levels)} only in punctuation. Correct it, or declare `types: {{{name}: factor}}` "
+                "if it is another group."
+            )
 
 
 def _spell(value: float) -> str:
