@@ -54,8 +54,7 @@ class _Judge:
             tests.statistics,
             tests.z,
             tests.total,
-            analysis.fdr,
-            analysis.decide.threshold,
+            analysis,
             config,
             tests.genotypes,
         )
@@ -74,7 +73,7 @@ class _Judge:
         )
 
     def _refit_to_leads(self) -> tuple[Floats, Floats]:
-        """A variant's own lfdr flatters a lead: a true locus lends all its variants to the share of signal."""
+        """A variant's own lfdr flatters a lead: each variant of a true locus counts as a signal."""
         tests, settings = self._tests, self._analysis.mixture
         null = mixtures.Null()
         if settings.empirical_null:
@@ -120,7 +119,7 @@ def apply_rules(
     genotypes: GenotypeMatrix | None = None,
     total_tests: int | None = None,
 ) -> dict[str, Bools]:
-    """Each rule's discoveries and nothing else, for simulations. The mixture is fitted only if a rule asks."""
+    """Each rule's discoveries and nothing else, for simulations. The mixture is fitted only on demand."""
     tests = Tests(statistics, z_scores(statistics), has_signs(statistics), total_tests, genotypes)
 
     def posterior() -> tuple[Floats, Floats]:
@@ -140,9 +139,7 @@ def decide(tests: Tests, mixture: pd.DataFrame, analysis: Analysis, config: Conf
     main = judge.apply(settings.method)
     table = _table(tests, main, analysis.fdr)
     counted, warnings = [], list[str]()
-    for rule in dict.fromkeys(
-        [*requested, *(x for x in _ALWAYS_COUNTED if tests.signed or not RULES[x].signed)]
-    ):
+    for rule in counted_rules(analysis, signed=tests.signed):
         made = main if rule == settings.method else judge.apply(rule)
         counted.append(_describe_rule(rule, made, analysis))
         if rule in settings.compare:
@@ -171,6 +168,12 @@ def decide(tests: Tests, mixture: pd.DataFrame, analysis: Analysis, config: Conf
     return Decisions(
         table, loci_table(tests.statistics, table, grouping.loci if grouping else None), facts, loci_facts
     )
+
+
+def counted_rules(analysis: Analysis, *, signed: bool) -> list[str]:
+    """The rules that were asked for, then those that every run counts beside them."""
+    others = [rule for rule in _ALWAYS_COUNTED if signed or not RULES[rule].signed]
+    return list(dict.fromkeys(_requested(analysis) + others))
 
 
 def _requested(analysis: Analysis) -> list[str]:
@@ -217,7 +220,7 @@ def _methods(requested: list[Facts], table: pd.DataFrame, unit: str, analysis: A
         aim = (
             f"keeps the {rule['error_rate']} within {rule['level']:g}"
             if rule["level"]
-            else f"minimises the expected loss when a false discovery costs {rule['loss_ratio']:g} times a miss"
+            else f"minimises expected loss if a false discovery costs {rule['loss_ratio']:g} times a miss"
         )
         sentences.append(
             f"{'For comparison, the' if index else 'The'} rule “{rule['rule_label']}”"

@@ -15,8 +15,8 @@ _CURVE_TESTS = 250_000  # more would not change a drawing
 _CURVE_LIMIT = 8.0
 _METHODS = (
     "Evidence for any signal was weighed by higher criticism (Donoho and Jin 2004) and by the lower bound of"
-    " Meinshausen and Rice (2006), both calibrated on 1,000 simulated sets of independent null tests, and by a"
-    " global Bayes factor (Berger, Ghosh and Mukhopadhyay 2003)."
+    " Meinshausen and Rice (2006), both calibrated on 1,000 simulated sets of independent null tests, and"
+    " by a global Bayes factor (Berger, Ghosh and Mukhopadhyay 2003)."
 )
 
 
@@ -37,7 +37,12 @@ def describe_signal(
     total = max(total_tests or 0, z.size)
     density = _curves(z, fit, signed, seed) if total == z.size else None
     evidence = _evidence(np.sort(p[~np.isnan(p)]), z, total, samples, seed)
-    return {"density": density, "evidence": evidence, "notes": _notes(density, z.size), "methods": [_METHODS]}
+    return {
+        "density": density,
+        "evidence": evidence,
+        "notes": _null_notes(density, z.size) + _bayes_factor_notes(evidence),
+        "methods": [_METHODS],
+    }
 
 
 def _evidence(ascending: Floats, z: Floats, total: int, samples: int | None, seed: int) -> Facts:
@@ -83,7 +88,16 @@ def _curves(z: Floats, fit: MixtureFit, signed: bool, seed: int) -> Facts:
     return curves
 
 
-def _notes(density: Facts | None, count: int) -> list[str]:
+def _bayes_factor_notes(evidence: Facts) -> list[str]:
+    if not evidence["log_bayes_factor_cv"] < 0 < evidence["log_bayes_factor"]:
+        return []
+    return [
+        "The global Bayes factor favours signal and its cross-validatory version does not. That one asks"
+        " whether all features have effects as large as a few samples could show, which sparse signal lacks."
+    ]
+
+
+def _null_notes(density: Facts | None, count: int) -> list[str]:
     null = density and density["empirical"]
     if not null or abs(null["sd"] - 1) < 0.1 + 3 / np.sqrt(count):
         return []
@@ -93,6 +107,6 @@ def _notes(density: Facts | None, count: int) -> list[str]:
         else "Correlated or conservative tests narrow it"
     )
     return [
-        f"The bulk of the z-scores has sd {null['sd']:.2f}, where null tests have 1. {cause}, so the choice of"
-        " null (mixture.empirical_null) matters here."
+        f"The bulk of the z-scores has sd {null['sd']:.2f}, where null tests have 1. {cause}, so the choice"
+        " of null (mixture.empirical_null) matters here."
     ]

@@ -6,13 +6,14 @@ import numpy as np
 import pandas as pd
 
 from genesieve.arrays import Floats, Ints
-from genesieve.config import Config
+from genesieve.config import Analysis, Config
 from genesieve.decisions import Loci, find_loci, linkage_reach
-from genesieve.decisions.loci import weakest_useful_lead
+from genesieve.decisions.loci import WHOLE_LOCI_R2, weakest_useful_lead
 from genesieve.genotypes import GenotypeMatrix
 from genesieve.tables import Facts
 
 _DISTANCE_KB = 1000.0  # with no genotypes to show how far LD reaches
+_SHADOW_REACH = 4  # LD too weak to reach r2 still lifts variants this many times as far from a strong lead
 _LD_SAMPLES = 10_000  # give r to within 0.01
 
 
@@ -28,8 +29,7 @@ def group_variants(
     statistics: pd.DataFrame,
     z: Floats,
     total: int,
-    level: float,
-    threshold: float,
+    analysis: Analysis,
     config: Config,
     genotypes: GenotypeMatrix | None,
 ) -> Grouping | None:
@@ -40,7 +40,10 @@ def group_variants(
     if genotypes is None and not (pos > 0).any():
         return None
     chrom = pd.factorize(statistics["chrom"])[0]
-    settings, lead_p = config.loci, max(weakest_useful_lead(z, total, level), threshold)
+    settings, lead_p = (
+        config.loci,
+        max(weakest_useful_lead(z, total, analysis.fdr), analysis.decide.threshold),
+    )
     if genotypes is None:
         window_kb = settings.window_kb or _DISTANCE_KB
         return Grouping(
@@ -49,14 +52,14 @@ def group_variants(
     if len(genotypes.rows) > _LD_SAMPLES:
         rows = np.sort(np.random.default_rng(0).choice(genotypes.rows, _LD_SAMPLES, replace=False))
         genotypes = GenotypeMatrix(genotypes.genotypes, rows, genotypes.variants)
-    tested_pos = np.where(np.isnan(z), 0, pos)
-    window_kb = (
-        settings.window_kb or linkage_reach(genotypes.columns, chrom, tested_pos, r2=settings.r2) / 1000
-    )
-    loci = find_loci(
-        z, chrom, pos, window=1000 * window_kb, columns=genotypes.columns, r2=settings.r2, lead_p=lead_p
-    )
-    return Grouping(loci, lead_p, window_kb, settings.r2)
+    columns, r2 = genotypes.columns, settings.r2
+    if settings.window_kb:
+        window = reach = 1000 * settings.window_kb
+    else:
+        reach = linkage_reach(columns, chrom, np.where(np.isnan(z), 0, pos), r2=r2)
+        window = _SHADOW_REACH * reach
+    loci = find_loci(z, chrom, pos, window=window, columns=columns, r2=r2, lead_p=lead_p, reach=reach)
+    return Grouping(loci, lead_p, window / 1000, r2)
 
 
 def loci_table(statistics: pd.DataFrame, decisions: pd.DataFrame, loci: Loci | None) -> pd.DataFrame:
@@ -78,11 +81,9 @@ def loci_table(statistics: pd.DataFrame, decisions: pd.DataFrame, loci: Loci | N
 
 def describe_grouping(grouping: Grouping, total: int) -> Facts:
     within = f"within {grouping.window_kb:,.0f} kb"
-    joined = (
-        within
-        if grouping.r2 is None
-        else f"{within} that had r² of {grouping.r2:g} or more with it, or whose signal it accounted for"
-    )
+    joined = within if grouping.r2 is None else f"{within} that had r² of {grouping.r2:g} or more with it"
+    if grouping.r2 is not None and grouping.r2 <= WHOLE_LOCI_R2:
+        joined += ", and any weaker lead whose signal it accounted for"
     methods = (
         f"Variants were grouped into loci: each lead (p ≤ {grouping.lead_p:.2g}, strongest first) took the"
         f" variants with p ≤ 0.05 {joined}. The rule was applied to the {grouping.loci.leads.size:,} leads,"

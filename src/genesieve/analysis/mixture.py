@@ -49,7 +49,7 @@ def fit_mixture(
     signed: bool,
     total_tests: int | None,
 ) -> tuple[MixtureFit, Facts]:
-    """Fit the analysis's mixture. Posterior means and medians are in the units of `effect`, if there is one."""
+    """Fit the analysis's mixture. Posterior means and medians take the units of `effect`, if any."""
     settings = analysis.mixture
     fit = mixtures.fit_mixture(
         z,
@@ -117,7 +117,7 @@ def _facts(fit: MixtureFit, fitted_to: str) -> Facts:
         "null": {"kind": "empirical" if empirical else "theoretical", "mean": mean, "sd": sd},
         "pi0": fit.pi0,
         "parameters": fit.model.parameters,
-        "notes": [],
+        "notes": list(fit.model.notes),
         "warnings": list(fit.warnings),
         "methods": [methods],
     }

@@ -64,8 +64,8 @@ def _wide(steps: pd.DataFrame, facts: Facts, column: str) -> Floats:
 
 def _methods(counts: dict[str, int], level: float) -> list[str]:
     return [
-        "Steps between consecutive levels were called up or down by the rule of Guo, Sarkar and Peddada (2010),"
-        f" which keeps the mixed directional FDR within {level:g} for independent features:"
+        "Steps between consecutive levels were called up or down by the rule of Guo, Sarkar and Peddada"
+        f" (2010), which keeps the mixed directional FDR within {level:g} for independent features:"
         f" {counts['n_steps']:,} steps in {counts['n_features']:,} features.",
         "An empirical Bayes rule over sign patterns, which aims at the same rate without a frequentist"
         f" guarantee, called {counts['n_steps_eb']:,} steps in {counts['n_features_eb']:,} features.",

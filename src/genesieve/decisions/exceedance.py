@@ -21,7 +21,7 @@ def lehmann_romano(family: Family, settings: Settings) -> Decision:
 
 
 def genovese_wasserman(family: Family, settings: Settings) -> Decision:
-    """Genovese and Wasserman (2006): find a top list with under k nulls, then extend it as far as gamma allows.
+    """Genovese and Wasserman (2006): find a top list with under k nulls, and extend it as gamma allows.
 
     k is 10, so the list needs 9 / gamma members or nothing is found. Where the family is too small to give a
     list twice that long, k is lowered.

@@ -16,9 +16,10 @@ def fcr_intervals(
     level: float = 0.05,
     total_tests: int | None = None,
 ) -> tuple[Floats, Floats]:
-    """Intervals with a false coverage rate within ``level`` (Benjamini and Yekutieli 2005); NaN if unselected.
+    """Intervals with a false coverage rate within ``level`` (Benjamini and Yekutieli 2005).
 
     With R of m tests selected, each has coverage 1 - R level / m. A missing ``df`` means a normal statistic.
+    The others get NaN.
     """
     margin = np.full(effect.size, np.nan)
     if selected.any():

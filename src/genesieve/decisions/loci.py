@@ -16,11 +16,11 @@ from genesieve.parallel import blocks
 
 Columns = Callable[[Ints], Floats]  # positions of variants -> samples x variants of centred genotypes
 
-MEMBER_P = 0.05
-_MEMBER_Z = 1.959963984540054
+_MEMBER_Z = 1.959963984540054  # p = 0.05
 _WINDOWS = 250_000 * 2 ** np.arange(9)
 _ANCHORS = 200
-_SHADOW_Z = 2.0  # how far LD with a lead must move a variant's score before the lead may explain it
+_SHADOW_Z = 0.5  # how far LD with a lead must move a variant's score before the lead may explain it
+WHOLE_LOCI_R2 = 0.1  # a higher r2 asks for one signal to be split, so its shadows are left as they are
 
 
 @dataclass(frozen=True)
@@ -37,30 +37,35 @@ def find_loci(
     window: float,
     columns: Columns | None = None,
     r2: float = 0.1,
-    lead_p: float = MEMBER_P,
+    lead_p: float = 0.05,
+    reach: float = np.inf,
 ) -> Loci:
     """Take the strongest free variant as a lead, give it the free variants that it accounts for, and repeat.
 
     Leads have p <= ``lead_p`` and members p <= 0.05; NaN marks an untested variant. Members lie within
-    ``window`` base pairs. With ``columns`` they must also reach ``r2`` with the lead, or owe their signal to it.
-    A variant with ``pos`` <= 0 is unplaced: it is near its whole chromosome by LD, and near nothing by distance.
+    ``window`` base pairs; those too weak to be leads, within ``reach``. With ``columns`` they must also have
+    ``r2`` with the lead or, if ``r2`` is at most 0.1, owe their signal to it. A variant with ``pos`` <= 0 is
+    unplaced: it is near its whole chromosome by LD, and near nothing by distance.
     """
     weakest_lead = float(log_p_to_z(np.log(lead_p))) - 1e-9
     candidates = np.flatnonzero(np.abs(z) >= min(_MEMBER_Z, weakest_lead))
     candidates = candidates[np.lexsort((pos[candidates], chrom[candidates]))]
     chroms, places, scores = chrom[candidates], pos[candidates], z[candidates]
-    strong = np.flatnonzero(np.abs(scores) >= weakest_lead)
+    can_lead = np.abs(scores) >= weakest_lead
+    strong = np.flatnonzero(can_lead)
     owner, leads = np.full(candidates.size, -1), list[int]()
-    genome_wide = float(log_p_to_z(np.log(0.05 / max(np.count_nonzero(~np.isnan(z)), 1))))
+    genome_wide = float(log_p_to_z(np.log(0.05 / max(int(np.count_nonzero(~np.isnan(z))), 1))))
     for lead in strong[np.argsort(-np.abs(scores[strong]), kind="stable")]:
         if owner[lead] >= 0:
             continue
         owner[lead] = len(leads)
         near = _neighbours(lead, chroms, places, window, linked=columns is not None)
-        near = near[owner[near] < 0]
+        far = (np.abs(places[near] - places[lead]) > reach) & (np.minimum(places[near], places[lead]) > 0)
+        near = near[(owner[near] < 0) & (can_lead[near] | ~far)]
         if columns is not None and near.size:
             r = _correlations(columns, candidates[lead], candidates[near])
-            near = near[(r**2 >= r2) | _in_shadow(scores[near], r, scores[lead], genome_wide)]
+            shadows = can_lead[near] & _in_shadow(scores[near], r, scores[lead], genome_wide)
+            near = near[(r**2 >= r2 - 1e-12) | (shadows & (r2 <= WHOLE_LOCI_R2))]
         owner[near] = len(leads)
         leads.append(candidates[lead])
     locus = np.full(z.size, -1)
@@ -76,7 +81,7 @@ def weakest_useful_lead(z: Floats, total_tests: int, level: float) -> float:
 
 
 def linkage_reach(columns: Columns, chrom: Ints, pos: Ints, *, r2: float = 0.1) -> int:
-    """A window in base pairs: twice the distance at which under 1% of pairs of variants still reach ``r2``.
+    """In base pairs, twice the distance at which under 1% of pairs of variants still reach ``r2``.
 
     ``pos`` is 0 or less for variants that are to be left out.
     """

@@ -16,15 +16,16 @@ from genesieve.parallel import blocks
 
 Singles = NDArray[np.float32]
 
-_SPREAD = 0.4
-_BASE = 2.0
-_RATIO = 2.0
-_WINDOW = 5
+_SIZES = 1.6 ** np.arange(1, 8)  # of a step, in standard errors; none is near 0, so flat is identifiable
+_SPREAD = 0.25  # sd of a step around its feature's size, relative to that size
+_TEMPERING = 0.95  # power of the likelihood in the posterior: a margin for a prior that is never quite right
+_WINDOW = 5  # most steps whose patterns are enumerated together
 _FOLDS = 5
-_STRATA = 4
-_ROUNDS = 60
-_BATCH = 30_000
-_PRIOR = 50
+_STRATA = 4  # by residual variance, because steps need not scale with it
+_EM_ROUNDS = 25
+_PATTERN_PRIOR = 50.0  # pseudo-counts over the patterns, halved for each step that is not flat
+_NULL_PRIOR = 9.0
+_BATCH = 30_000  # most features fitted together, which bounds memory
 
 
 @dataclass(frozen=True)
@@ -36,28 +37,32 @@ class PatternCalls:
 def pattern_directions(
     t: Floats, df: ArrayLike, covariance: Floats, *, scale: Floats | None = None, level: float = 0.05
 ) -> PatternCalls:
-    steps = t.shape[1]
+    """Call features x steps of t statistics, which share the unscaled ``covariance``.
+
+    ``scale`` is anything that orders the features by residual variance, such as a standard error. More than
+    five steps are taken in overlapping windows, whose errors are added, so the cost is linear in the steps.
+    """
     spread = np.sqrt(np.diag(covariance))
     correlation = covariance / np.outer(spread, spread)
-    freedom = np.minimum(np.broadcast_to(np.asarray(df, dtype=float), len(t)), 1e4)
+    freedom = np.minimum(np.broadcast_to(np.asarray(df, dtype=float), len(t)), 500)
     complete = np.flatnonzero(np.isfinite(t).all(axis=1))
     if scale is not None:
         complete = complete[np.argsort(scale[complete], kind="stable")]
     sign, lfsr, added = np.zeros(t.shape, np.int64), np.full(t.shape, np.nan), np.zeros(t.shape)
+    patterns = np.array(list(product((0, 1, -1), repeat=min(t.shape[1], _WINDOW))))
     batches = -(-complete.size // _BATCH)
-    for rows in (complete[start::batches] for start in range(batches)):
-        for window, core in _windows(steps):
-            patterns = np.array(list(product((0, 1, -1), repeat=window.size)))
-            likelihood = _likelihood(
-                t[np.ix_(rows, window)], freedom[rows], correlation[np.ix_(window, window)], patterns
-            )
-            posterior = _posterior(likelihood, patterns, 1 if scale is None else _STRATA)
-            cells = np.ix_(rows, window[core])
-            sign[cells], lfsr[cells], added[cells] = _errors(posterior, patterns[:, core])
+    for start, (window, core) in product(range(batches), _windows(t.shape[1])):
+        rows = complete[start::batches]
+        local = correlation[np.ix_(window, window)]
+        likelihood = _likelihood(t[np.ix_(rows, window)], freedom[rows], local, patterns)
+        posterior = _posterior(likelihood, patterns, 1 if scale is None else _STRATA)
+        cells = np.ix_(rows, window[core])
+        sign[cells], lfsr[cells], added[cells] = _errors(posterior, patterns[:, core])
     return PatternCalls(np.where(lfsr <= _threshold(lfsr, added, level), sign, 0), lfsr)
 
 
 def _windows(steps: int) -> list[tuple[Ints, Ints]]:
+    """The steps of each window, and the places in it of those that it answers for."""
     if steps <= _WINDOW:
         return [(np.arange(steps), np.arange(steps))]
     cores = np.array_split(np.arange(steps), -(-steps // (_WINDOW - 1)))
@@ -66,62 +71,71 @@ def _windows(steps: int) -> list[tuple[Ints, Ints]]:
 
 
 def _likelihood(t: Floats, df: Floats, correlation: Floats, patterns: Ints) -> Singles:
-    steps = t.shape[1]
-    rungs = int(np.clip(np.ceil(np.log(max(np.abs(t).max() / 2, _BASE) / _BASE) / np.log(_RATIO)), 1, 6)) + 1
-    means = (_BASE * _RATIO ** np.arange(rungs)[:, None, None] * patterns).reshape(-1, steps)
+    """Features x (sizes x patterns), each row over its largest.
+
+    The residual variance is integrated out by Laplace's method on its log, which has a closed form.
+    """
+    steps, t = t.shape[1], t.clip(-2 * _SIZES[-1], 2 * _SIZES[-1])
+    sizes = _SIZES[: 1 + np.searchsorted(_SIZES, np.abs(t).max() / 1.5)]
+    means = (sizes[:, None, None] * patterns).reshape(-1, steps)
     covariances = correlation + (_SPREAD * means[:, :, None]) ** 2 * np.eye(steps)
     precisions = np.linalg.inv(covariances)
     pulls = np.einsum("cij,cj->ci", precisions, means)
     constants = -(np.linalg.slogdet(covariances)[1] + (pulls * means).sum(axis=1)) / 2
+    products = (t[:, :, None] * t[:, None]).reshape(len(t), -1)
+    # Single precision halves the time, and leaves the log likelihood good to 1e-4.
+    t, df, products, precisions, pulls, constants = (
+        array.astype(np.float32) for array in (t, df, products, precisions, pulls, constants)
+    )
     likelihood = np.empty((len(t), len(means)), np.float32)
     for block in blocks(len(t), 1 + 16_384 // len(means)):
-        x, freedom = t[block], df[block, None]
-        total = freedom + steps
-        stretch = (
-            freedom + (x[:, :, None] * x[:, None]).reshape(len(x), -1) @ precisions.reshape(len(means), -1).T
-        )
-        tilt = x @ pulls.T / np.sqrt(stretch)
+        total = df[block, None] + steps
+        stretch = df[block, None] + products[block] @ precisions.reshape(len(means), -1).T
+        tilt = t[block] @ pulls.T / np.sqrt(stretch)
         root = np.sqrt(tilt**2 + 4 * total)
         mode = (tilt + root) / 2
-        log = constants + total / 2 * np.log(mode**2 / stretch) + (tilt * mode - np.log(mode * root)) / 2
+        log = constants + (total * np.log(mode**2 / stretch) + tilt * mode - np.log(mode * root)) / 2
         likelihood[block] = np.exp(np.maximum(log - log.max(axis=1, keepdims=True), -40.0))
     return likelihood
 
 
 def _posterior(likelihood: Singles, patterns: Ints, strata: int) -> Floats:
-    count, kinds = len(likelihood), len(patterns)
-    rungs = likelihood.shape[1] // kinds
-    strata = max(min(strata, count // 500), 1)
-    parts = blocks(count, -(-count // strata))
-    training = (np.arange(count)[:, None] % _FOLDS != np.arange(_FOLDS)).astype(np.float32)
-    base = 0.5 ** np.count_nonzero(patterns[1:], axis=1)
-    base *= _PRIOR / base.sum()
-    by_pattern = np.tile(base[:, None] / _PRIOR, _FOLDS)
-    by_size = np.full((len(parts), rungs, _FOLDS), 0.1 / rungs)
-    weights = np.zeros((len(parts), rungs, kinds, _FOLDS))
-    for _ in range(_ROUNDS):
-        weights[:, :, 1:] = by_size[:, :, None] * by_pattern
-        weights[:, 0, 0] = 1 - by_size.sum(axis=1)
-        flat = weights.reshape(len(parts), -1, _FOLDS).astype(np.float32)
-        expected = np.array(
-            [
-                w * (likelihood[part].T @ (training[part] / (likelihood[part] @ w)))
-                for part, w in zip(parts, flat, strict=True)
-            ],
-            dtype=float,
-        ).reshape(weights.shape)
-        by_pattern = expected[:, :, 1:].sum(axis=(0, 1)) + base[:, None]
+    """Features x patterns. Each feature is scored with a prior fitted to the folds that it is not in."""
+    count = len(likelihood)
+    parts = blocks(count, -(-count // max(min(strata, count // 500), 1)))
+    posterior = np.empty((count, len(patterns)))
+    for part, priors in zip(parts, _fit_priors(likelihood, patterns, parts), strict=True):
+        joint = likelihood[part] ** _TEMPERING * priors.T[np.arange(part.start, part.stop) % _FOLDS]
+        posterior[part] = joint.reshape(len(joint), -1, len(patterns)).sum(axis=1)
+    return np.asarray(posterior / posterior.sum(axis=1, keepdims=True))
+
+
+def _fit_priors(likelihood: Singles, patterns: Ints, strata: list[slice]) -> Singles:
+    """Strata x (sizes x patterns) x folds, by EM. The strata share their patterns but not their sizes."""
+    sizes = likelihood.shape[1] // len(patterns)
+    training = (np.arange(len(likelihood))[:, None] % _FOLDS != np.arange(_FOLDS)).astype(np.float32)
+    sparse = 0.5 ** np.count_nonzero(patterns[1:], axis=1)[:, None]
+    by_pattern = sparse = sparse / sparse.sum()
+    by_size = np.full((len(strata), sizes, _FOLDS), 0.1 / sizes)
+    priors = np.zeros((len(strata), sizes, len(patterns), _FOLDS), np.float32)
+    flat = priors.reshape(len(strata), -1, _FOLDS)
+    for _ in range(_EM_ROUNDS):
+        priors[:, :, 1:] = by_size[:, :, None] * by_pattern
+        priors[:, 0, 0] = np.maximum(1 - by_size.sum(axis=1), 1e-6)
+        gains = [
+            likelihood[rows].T @ (training[rows] / (likelihood[rows] @ prior))
+            for rows, prior in zip(strata, flat, strict=True)
+        ]
+        expected = priors * np.reshape(gains, priors.shape)
+        by_pattern = expected[:, :, 1:].sum(axis=(0, 1)) + _PATTERN_PRIOR * sparse
         by_pattern /= by_pattern.sum(axis=0)
-        by_size = expected[:, :, 1:].sum(axis=2) + 1 / len(parts)
-        by_size /= (by_size.sum(axis=1) + expected[:, 0, 0] + 9)[:, None]
-    posterior = np.empty((count, kinds))
-    for part, w in zip(parts, flat, strict=True):
-        own = w.T[np.arange(part.start, part.stop) % _FOLDS]
-        posterior[part] = (likelihood[part] * own).reshape(-1, rungs, kinds).sum(axis=1)
-    return posterior / posterior.sum(axis=1, keepdims=True)
+        by_size = expected[:, :, 1:].sum(axis=2) + 1 / len(strata)
+        by_size /= (by_size.sum(axis=1) + expected[:, 0, 0] + _NULL_PRIOR)[:, None]
+    return flat
 
 
 def _errors(posterior: Floats, patterns: Ints) -> tuple[Ints, Floats, Floats]:
+    """Each step's likelier sign, its lfsr, and what calling it adds to its feature's chance of any error."""
     up, down = posterior @ (patterns > 0), posterior @ (patterns < 0)
     sign, lfsr = np.where(up >= down, 1, -1), np.maximum(1 - np.maximum(up, down), 0.0)
     added, right = np.zeros(lfsr.shape), np.ones(len(lfsr))
@@ -134,11 +148,12 @@ def _errors(posterior: Floats, patterns: Ints) -> tuple[Ints, Floats, Floats]:
 
 
 def _threshold(lfsr: Floats, added: Floats, level: float) -> float:
-    first = np.zeros(lfsr.shape)
-    first[np.arange(len(lfsr)), np.nan_to_num(lfsr, nan=1.0).argmin(axis=1)] = 1
-    callable_ = lfsr < 0.5
-    order = np.argsort(lfsr[callable_], kind="stable")
-    ascending = lfsr[callable_][order]
-    within = np.cumsum(added[callable_][order]) <= level * np.cumsum(first[callable_][order])
+    """The largest lfsr below 1/2 at which the called features' mean chance of error is within the level."""
+    first_call = np.zeros(lfsr.shape)
+    first_call[np.arange(len(lfsr)), np.nan_to_num(lfsr, nan=1.0).argmin(axis=1)] = 1
+    likely = lfsr < 0.5
+    order = np.argsort(lfsr[likely], kind="stable")
+    ascending = lfsr[likely][order]
+    within = np.cumsum(added[likely][order]) <= level * np.cumsum(first_call[likely][order])
     last_of_tie = np.diff(ascending, append=1.0) > 0
     return float(ascending[within & last_of_tie].max(initial=-1.0))

@@ -20,7 +20,7 @@ class Profiles:
     """Each feature's best profile, and a p-value for its means being equal. The profile has no guarantee."""
 
     shape: Ints  # position in `profile_names`; -1 where a step is missing
-    score: Floats  # the largest gap between fitted means that the profile orders, in residual sd
+    score: Floats  # the largest gap between fitted means that the profile orders, in standard errors
     p: Floats
 
 
@@ -57,31 +57,33 @@ def fit_profiles(
 
 
 def profile_scores(differences: Floats, weights: Floats) -> Floats:
-    """Profiles x features: the range of the weighted least-squares fit under each order restriction.
+    """Profiles x features: the larger standardised gap between the fitted peak (or trough) and either end.
 
-    By the max-min formula, a peak's height is the best mean of a run of groups around it, and the lowest fitted
-    value is the worst mean of a run that starts at either end and stops short of the peak.
+    The fit is weighted least squares under the order restriction. By the max-min formula a peak's height is
+    the best mean of a run of groups around it, and an end's is the worst mean of a run from that end.
     """
-    groups = weights.size
     means = np.vstack([np.zeros(len(differences)), np.cumsum(differences.T, axis=0)])
-    mass = np.append(0.0, np.cumsum(weights))
-    sums = np.vstack([np.zeros(len(differences)), np.cumsum(means * weights[:, None], axis=0)])
-    ranges = []
-    for signed in (sums, -sums):
-        peak = np.full(means.shape, -np.inf)
-        for start in range(groups):
-            runs = (signed[start + 1 :] - signed[start]) / (mass[start + 1 :] - mass[start])[:, None]
-            peak[start:] = np.maximum(peak[start:], np.maximum.accumulate(runs[::-1])[::-1])
-        whole = signed[-1:] / mass[-1]
-        before = np.vstack([whole, signed[1:-1] / mass[1:-1, None]])
-        after = np.vstack([whole, ((signed[-1] - signed[1:-1]) / (mass[-1] - mass[1:-1, None]))[::-1]])
-        ranges.append(peak - np.minimum(np.minimum.accumulate(before), np.minimum.accumulate(after)[::-1]))
-    peaks, troughs = ranges
+    peaks, troughs = (
+        np.maximum(_rise(signed, weights), _rise(signed[::-1], weights[::-1])[::-1])
+        for signed in (means, -means)
+    )
     return np.vstack([peaks[-1], peaks[0], peaks[1:-1], troughs[1:-1]])
 
 
+def _rise(means: Floats, weights: Floats) -> Floats:
+    """For a peak at each group (rows), its standardised height over the first group."""
+    peak = np.full(means.shape, -np.inf)
+    for start in reversed(range(weights.size)):
+        runs = np.cumsum(means[start:] * weights[start:, None], axis=0) / np.cumsum(
+            weights[start:, None], axis=0
+        )
+        peak[start:] = np.maximum(peak[start:], np.maximum.accumulate(runs[::-1])[::-1])
+    first = np.vstack([peak[:1], np.minimum.accumulate(runs[:-1])])
+    return np.asarray(np.maximum(peak - first, 0.0) / np.sqrt(1 / weights[0] + 1 / weights[:, None]))
+
+
 def _rounded_down(df: Floats) -> Floats:
-    """At most a few distinct degrees of freedom, each of which needs its own table; never more than it was."""
+    """Leave few distinct degrees of freedom, since each needs its own table."""
     if np.unique(df).size <= 4:
         return df
     return np.asarray(1.15 ** np.floor(np.log(np.minimum(df, 1000.0)) / np.log(1.15)))

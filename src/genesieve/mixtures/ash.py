@@ -81,7 +81,7 @@ def _best_weights(likelihood: Floats, counts: Floats) -> Floats:
         gap = weights @ slack
         if max(gap, -gradient.min(), abs(weights @ gradient)) * total < 1e-5:
             weights[1:][weights[1:] * total < 1e-4] = 0.0
-            return weights / weights.sum()
+            return np.asarray(weights / weights.sum())
         scaled = rows * (np.sqrt(shares) / fitted)[:, None]
         barrier = max(0.2 * gap, 1e-7 / total) / components / weights
         step = np.linalg.solve(scaled.T @ scaled + np.diag(slack / weights), barrier - gradient)

@@ -31,18 +31,21 @@ def fit_dirichlet(scores: Scores, seed: int) -> Model:
     bins = np.rint(np.clip(values, -_CORE, _CORE) / _WIDTH).astype(np.int64) + limit
     counts = np.rint(np.bincount(bins, weights)).astype(np.int64)
     used = np.flatnonzero(counts)
-    masses, atoms = _sample((used - limit) * _WIDTH, counts[used], np.random.default_rng(seed))
+    masses, atoms = _sample((used - limit).astype(float) * _WIDTH, counts[used], np.random.default_rng(seed))
     tails = masses * (special.ndtr(atoms - 3) + special.ndtr(-atoms - 3))
-    r_hat = split_r_hat(tails[..., 0] / tails.sum(axis=-1))
-    warning = (
-        f"The chains of the dirichlet mixture disagree (R-hat {r_hat:.2f}, above 1.1), so lfdr may change"
-        " with the seed. Compare it with another mixture."
+    tail_fdr = tails[..., 0] / tails.sum(axis=-1)
+    r_hat, spread = split_r_hat(tail_fdr), float(np.ptp(tail_fdr.mean(axis=0)) / tail_fdr.mean())
+    unmixed = (
+        f"The chains of the dirichlet mixture have not mixed (R-hat {r_hat:.2f}, above 1.1). Their false"
+        f" discovery rates beyond |z| = 3 differ by up to {spread:.0%}, as may lfdr with another seed."
     )
+    remarks = (unmixed,) if r_hat > 1.1 else ()
     return Model(
         float(masses[..., 0].mean()),
         partial(_posterior, masses=masses.reshape(-1, _ATOMS + 1), atoms=atoms.reshape(-1, _ATOMS + 1)),
         {"r_hat": r_hat, "r_hat_pi0": split_r_hat(masses[..., 0]), "chains": _CHAINS, "sweeps": _SWEEPS},
-        (warning,) if r_hat > 1.1 else (),
+        warnings=remarks if spread > 0.1 else (),
+        notes=remarks if spread <= 0.1 else (),
     )
 
 

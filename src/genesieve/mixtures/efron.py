@@ -50,7 +50,7 @@ def _poisson_spline(counts: Floats) -> Floats:
         linear = basis @ np.linalg.lstsq(basis * root[:, None], working * root)[0]
         previous, fitted = fitted, np.exp(np.clip(linear, -36.0, 36.0))
         if (np.abs(fitted - previous) < 1e-7 * (previous + 1)).all():
-            return fitted
+            return np.asarray(fitted)
     raise FitError("its spline did not converge")
 
 

@@ -201,11 +201,11 @@ def _guard(model: Model, posterior: tuple[Floats, ...], scores: Scores) -> tuple
         model = replace(_ALL_NULL, warnings=(warning,), median=median)
         return model, _evaluate(model, scores)
     if posterior[0].max() < 0.5 and model.pi0 < 0.5:
-        warning = (
-            f"The mixture takes only {model.pi0:.0%} of the features as null, so even the weakest has an lfdr"
-            " below 0.5. Tiny effects cannot be told from none: rely on lfsr or on a p-value rule, not on lfdr."
+        note = (
+            f"The mixture takes only {model.pi0:.0%} of the features as null, so even the weakest has an"
+            " lfdr below 0.5. Tiny effects cannot be told from none, so read lfsr and q rather than lfdr."
         )
-        model = replace(model, warnings=(*model.warnings, warning))
+        model = replace(model, notes=(*model.notes, note))
     return model, posterior
 
 

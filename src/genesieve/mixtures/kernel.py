@@ -10,7 +10,7 @@ from genesieve.parallel import blocks
 
 
 def fit_kernel(scores: Scores, seed: int) -> Model:
-    """A Gaussian kernel with Silverman's bandwidth. Unlike the symmetric mixtures, it sees one-sided signal."""
+    """A Gaussian kernel with Silverman's bandwidth. It gains where most effects share a sign."""
     require_many(scores.total)
     nodes, shares = scores.nodes, scores.counts / scores.total
     lower, upper = scores.quantile([0.25, 0.75])

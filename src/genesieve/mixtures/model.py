@@ -34,6 +34,7 @@ class Model:
     posterior: Callable[[Floats], Posterior]
     parameters: dict[str, float | list[float]] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
     smooth: bool = True  # if not, the posterior is evaluated at each score and not interpolated
     median: Callable[[Floats], Floats] | None = None
 
@@ -55,7 +56,7 @@ def scaled_likelihood(z: Floats, variances: Floats) -> tuple[Floats, Floats]:
 
 
 def shrinkage_posterior(z: Floats, shares: Floats, variances: Floats, density: Floats) -> Posterior:
-    """The posterior from the ``shares`` (scores x components) of zero-mean normal priors; the first is null."""
+    """The posterior from the ``shares`` (scores x components) of zero-mean normal priors, null first."""
     shrinkage = variances[..., 1:] / (1 + variances[..., 1:])
     lfdr, others = shares[:, 0], shares[:, 1:]
     wrong_sign = (others * special.ndtr(-np.abs(z)[:, None] * np.sqrt(shrinkage))).sum(axis=1)

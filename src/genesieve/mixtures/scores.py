@@ -1,4 +1,4 @@
-"""Z-scores counted on a fine grid, so that a fit costs one pass over the data however many tests there are."""
+"""Z-scores counted on a fine grid, so that a fit costs one pass however many tests there are."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -77,7 +77,7 @@ class Scores:
     def folded(self) -> tuple[Floats, Floats]:
         """Nodes and counts of |z|, which is all that a symmetric model sees."""
         nodes, index = np.unique(np.abs(self.nodes), return_inverse=True)
-        return nodes, np.bincount(index, self.counts)
+        return nodes, np.bincount(index, self.counts).astype(float)
 
     def quantile(self, share: list[float]) -> Floats:
         """Quantiles, good to the width of a bin."""
