@@ -10,9 +10,16 @@ import pyarrow as pa
 
 from genesieve.arrays import Bools, Floats, Ints
 from genesieve.config import Analysis, Config
+from genesieve.decisions import RULES
 from genesieve.readers import Study
 from genesieve.report import joined
 from genesieve.tables import RESULTS, SAMPLE_QC, Facts, Results, Table
+
+STEP_RULES = {"guo": "Steps: Guo's rule", "pattern_eb": "Steps: empirical Bayes"}
+
+
+def rule_label(rule: str) -> str:
+    return RULES[rule].label if rule in RULES else STEP_RULES.get(rule, rule)
 
 
 @dataclass(frozen=True)
@@ -79,8 +86,7 @@ class Findings:
 
     def strongest(self, count: int) -> Ints:
         """The rows of the smallest p-values, discoveries or not."""
-        tested = self.ascending
-        cutoff = tested[-count:][0] if len(tested) else np.inf
+        cutoff = self.ascending[-count:][0]
         return self._by_significance(np.flatnonzero(self.significance >= cutoff))[:count]
 
     @cached_property

@@ -15,7 +15,6 @@ from genesieve.tables import (
     LOCI,
     MIXTURE,
     MODEL,
-    RESULTS,
     SCREEN,
     STATISTICS,
     Results,
@@ -57,12 +56,6 @@ def join(results: Results, config: Config, name: str) -> Iterator[pa.Table]:
         ours = {key: part[key] for part in parts for key in part.column_names}
         theirs = {f"annotation_{key}" if key in ours else key: names[key] for key in annotation}
         yield pa.table({"feature": ours["feature"]} | theirs | ours)
-
-
-def discoveries(results: Results, name: str) -> pa.Table:
-    """The rows of results.parquet that are discoveries, strongest first."""
-    found = pa.concat_tables(batch.filter(batch["discovery"]) for batch in batches(results, RESULTS, name))
-    return found.sort_by([("neg_log10_p", "descending")])
 
 
 def _sparse_sources(results: Results, config: Config, name: str) -> list[Iterator[pa.Table]]:

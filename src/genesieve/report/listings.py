@@ -8,7 +8,7 @@ import numpy as np
 
 from genesieve.report import joined
 from genesieve.report.figures.model import criterion_label
-from genesieve.report.findings import Findings
+from genesieve.report.findings import Findings, rule_label
 from genesieve.report.patterns import count_patterns, spell, step_columns
 from genesieve.tables import CALIBRATION, COMPARISON, MODEL, PAIRS, SAMPLE_QC
 
@@ -44,10 +44,14 @@ def _p_value(neg_log10_p: float) -> str:
 
 
 def _small(value: float) -> str:
-    return f"{value:.1e}" if 0 < value < 0.001 else f"{value:.3f}"
+    return f"{value:.1e}" if 0 < value < 0.001 else f"{value:#.2g}"
 
 
-_count, _digits, _fixed, _share = "{:,.0f}".format, "{:#.3g}".format, "{:.2f}".format, "{:.3f}".format
+def _digits(value: float) -> str:
+    return _count(value) if abs(value) >= 99.95 else f"{value:#.3g}"
+
+
+_count, _fixed, _share = "{:,.0f}".format, "{:.2f}".format, "{:.3f}".format
 
 
 def _listing(
@@ -84,7 +88,7 @@ def discoveries(findings: Findings) -> Listing:
         "feature": Field("Lead variant" if total and "locus_start" in findings.columns else "Feature"),
         "gene": Field("Gene"),
         "chrom": Field("Chr"),
-        "pos": Field("Position", _count),
+        "pos": Field("Position", lambda position: _count(position) if position > 0 else "unplaced"),
         "effect_allele": Field("Allele", help="The allele that the effect counts"),
         "effect_allele_frequency": Field("Freq.", _share, "Frequency of that allele"),
         "locus_variants": Field("Variants", _count, "Variants in the locus"),
@@ -111,11 +115,7 @@ def discoveries(findings: Findings) -> Listing:
         return _listing(
             "Smallest p-values", fields, columns, "None of these is a discovery.", searchable=True
         )
-    note = (
-        f"The strongest {len(rows):,} of {total:,}; discoveries.tsv has them all."
-        if total > len(rows)
-        else ""
-    )
+    note = f"The strongest {len(rows):,} of {total:,}; discoveries.tsv has all." if total > len(rows) else ""
     return _listing("Table of discoveries", fields, columns, note, searchable=True)
 
 
@@ -131,7 +131,7 @@ def patterns(findings: Findings) -> list[Listing]:
     counts = [{"label": p.label, "guo": len(p.rows), "eb": len(p.rows_eb)} for p in count_patterns(findings)]
     note = (
         "Features with each pattern of calls. Guo's rule is proved to control the mixed directional FDR for "
-        "independent features; the empirical Bayes rule often finds more, and controls it only under its model."
+        "independent features. The empirical Bayes rule controls it only as far as its model is right."
     )
     return [_listing("Directions of the steps", fields, _by_column(counts), note)]
 
@@ -165,7 +165,7 @@ def evidence(findings: Findings) -> list[Listing]:
             "Is there any signal?",
             {
                 "label": Field("Measure"),
-                "value": Field("Value", lambda v: _count(v) if abs(v) >= 1000 else f"{v:.3g}"),
+                "value": Field("Value", _digits),
             },
             _by_column(overall),
             "These treat the tests as independent. Correlation between features makes them overconfident.",
@@ -197,6 +197,7 @@ def model(findings: Findings) -> list[Listing]:
         "status": Field("Status"),
     }
     members, models = findings.read(MODEL), findings.read(COMPARISON)
+    members["proxies"] = members["proxies"].astype("str").str.replace(",", ", ")
     if len(models):
         models["model"] = [
             text or "(no feature)" for text in models["model"].fillna("").str.replace(",", ", ")
@@ -272,6 +273,7 @@ def calibration(findings: Findings) -> list[Listing]:
         return []
     scores = findings.read(CALIBRATION)
     columns = scores.to_dict("list")
+    columns["rule"] = [rule_label(rule) for rule in columns["rule"]]
     columns["holds"] = [{True: "yes", False: "NO"}.get(holds) for holds in columns["holds"]]
     fields = {
         "rule": Field("Rule"),

@@ -1,7 +1,6 @@
 """The methods paragraph of one analysis, and the papers that it cites."""
 
 import platform
-import re
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -27,12 +26,7 @@ def _software() -> str:
 
 
 def references(text: str) -> list[str]:
-    """The entries of references.txt that ``text`` cites by first author and year."""
-    cited = []
-    for entry in Path(__file__).with_name("references.txt").read_text(encoding="utf-8").splitlines():
-        authors, year = re.split(r" \((\d{4})\)", entry)[:2]
-        first = re.split(r",| and | et al", authors)[0]
-        # The first author opens the citation, and no other year comes between it and this one.
-        if first in text and re.search(rf"(?<!and ){re.escape(first)}\b[^\d;)]{{0,50}}{year}", text):
-            cited.append(entry)
-    return cited
+    """The entries of references.txt that ``text`` cites, with the year in brackets or not."""
+    entries = Path(__file__).with_name("references.txt").read_text(encoding="utf-8").splitlines()
+    unbracketed = text.replace("(", "")
+    return [entry for entry in entries if entry.split(")")[0].replace("(", "") in unbracketed]

@@ -1,6 +1,7 @@
 """report.html: one file that holds its own styles, script, figures and data."""
 
 import hashlib
+import re
 from base64 import b64encode
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any
 
 import orjson
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup, escape
 
 from genesieve import __version__
 from genesieve.config import Config, dump_config
@@ -38,6 +40,10 @@ class Section:
     methods: str
     references: list[str]
     files: list[str]
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*self.summary["warnings"], *(self.calibration or {}).get("warnings", [])]
 
 
 def section(findings: Findings, plots: dict[str, list[Plot]]) -> Section:
@@ -73,9 +79,9 @@ def render(config: Config, sections: list[Section]) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters |= {"base64": _base64, "count": "{:,}".format}
+    environment.filters |= {"base64": _base64, "count": "{:,}".format, "prose": _prose}
     environment.policies |= {"json.dumps_function": _json, "json.dumps_kwargs": {}}
-    environment.globals |= {"page_rows": PAGE_ROWS, "half_width": HALF}
+    environment.globals |= {"kind": config.kind, "page_rows": PAGE_ROWS, "half_width": HALF}
     script, style = ((TEMPLATES / name).read_text(encoding="utf-8") for name in ("report.js", "report.css"))
     return environment.get_template("report.html").render(
         title=KINDS[config.kind],
@@ -99,6 +105,11 @@ def _settings(config: Config) -> str:
 
     names = {key: bare(value) for key, value in config} | {"outdir": Path()}
     return dump_config(config.model_copy(update=names))
+
+
+def _prose(sentence: str) -> Markup:
+    """A step's sentence, with the settings that it names between backticks set as code."""
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(sentence))))
 
 
 def _base64(content: bytes) -> str:

@@ -41,8 +41,8 @@ class Tally:
             )
         if self.nonstandard:
             notes.append(
-                f"{DATA_FILE} holds {self.nonstandard:,} variants that the GWAS Catalog would refuse: it takes "
-                "only human chromosomes, alleles spelt in A, C, G and T, a standard error and a frequency."
+                f"{DATA_FILE} holds {self.nonstandard:,} variants that the GWAS Catalog would refuse: it "
+                "needs a human chromosome, alleles in A, C, G and T, a standard error and a frequency."
             )
         return notes
 

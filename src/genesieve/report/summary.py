@@ -17,12 +17,13 @@ from genesieve.tables import (
     Z,
 )
 
+DECISION = ("n_discoveries", "n_up", "n_down", "unit", "rule", "rule_label", "error_rate", "level")
 SENTENCES = ("warnings", "notes", "methods")
 CURVES = ("density",)  # hundreds of numbers that only a figure needs
 
 
-def summarise(results: Results, config: Config, name: str, counts: Facts, notes: list[str]) -> Facts:
-    """``counts`` (of discoveries and selected features) and ``notes`` come from writing the tables."""
+def summarise(results: Results, config: Config, name: str, n_selected: int | None, notes: list[str]) -> Facts:
+    """``n_selected`` is None if no joint model was sought; ``notes`` are those of the exports."""
     steps = {step: results.facts(table, name) for step, table in _tables(config, name).items()}
     test, decide = steps["test"], steps["decide"]
     headline = {
@@ -30,12 +31,8 @@ def summarise(results: Results, config: Config, name: str, counts: Facts, notes:
         "comparison": test["comparison"],
         "n_samples": test["n_samples"],
         "n_tested": test["n_tested"],
-        **counts,
-        "unit": decide.get("unit", "features"),
-        "rule": decide["rule"],
-        "rule_label": decide["rule_label"],
-        "error_rate": decide["error_rate"],
-        "level": decide["level"],
+        **{key: decide[key] for key in DECISION},
+        "n_selected": n_selected,
     }
     sentences = {
         key: list(dict.fromkeys(sentence for facts in steps.values() for sentence in facts.get(key, [])))

@@ -42,7 +42,7 @@ def for_spreadsheet(table: pa.Table) -> bytes:
 
 
 def to_tsv(table: pa.Table, *, header: bool = True, missing: str = "NA") -> bytes:
-    """UTF-8 lines. Numbers take the fewest digits that read back exactly; text is quoted only if it must be."""
+    """UTF-8 lines. Numbers read back exactly, and text is quoted only where it must be."""
     head = "\t".join(_quoted(pa.array(table.column_names)).to_pylist()) + "\n" if header else ""
     if not table.num_rows:
         return head.encode()

@@ -2,7 +2,7 @@
 
 from itertools import chain
 
-import pyarrow.compute as pc
+import pyarrow as pa
 
 from genesieve.parallel import progress
 from genesieve.report import joined, ssf, tsv
@@ -15,21 +15,11 @@ from genesieve.tables.results import to_json
 def collect(job: Job) -> None:
     """Write results.parquet, results.tsv.gz, discoveries.tsv, summary.json and, for variants, GWAS-SSF."""
     results, name = job.results, job.name
-    with results.appending(RESULTS, name) as append:
-        for batch in joined.join(results, job.config, name):
-            append(batch)
-    with results.writing(f"{name}/results.tsv.gz") as path:
-        tsv.write_compressed(path, joined.batches(results, RESULTS, name), threads=job.threads)
-    found = joined.discoveries(results, name)
+    found = _export_results(job).sort_by([("neg_log10_p", "descending")])
     _write(job, f"{name}/discoveries.tsv", tsv.for_spreadsheet(found))
     selected = joined.was_selected(results, job.config, name)
-    counts = {
-        "n_discoveries": len(found),
-        "n_up": len(found.filter(pc.equal(found["direction"], 1))),
-        "n_down": len(found.filter(pc.equal(found["direction"], -1))),
-        "n_selected": len(job.read(MODEL, ["feature"])) if selected else None,
-    }
-    summary = summarise(results, job.config, name, counts, _export_ssf(job))
+    n_selected = len(job.read(MODEL, ["feature"])) if selected else None
+    summary = summarise(results, job.config, name, n_selected, _export_ssf(job))
     _write(job, f"{name}/summary.json", f"{to_json(summary, indent=2)}\n".encode())
 
 
@@ -49,6 +39,24 @@ def report(job: Job) -> None:
             _write(job, f"figures/{name}/{plot.name}.svg", plot.svg)
         sections.append(section(findings, plots))
     _write(job, "report.html", render(job.config, sections).encode())
+
+
+def _export_results(job: Job) -> pa.Table:
+    """Write the joined rows as Parquet and as text in one pass. Returns the discoveries among them."""
+    found = []
+    with (
+        job.results.appending(RESULTS, job.name) as append,
+        job.results.writing(f"{job.name}/results.tsv.gz") as path,
+    ):
+
+        def stored(batch: pa.Table) -> pa.Table:
+            append(batch)
+            found.append(batch.filter(batch["discovery"]))
+            return batch
+
+        batches = map(stored, joined.join(job.results, job.config, job.name))
+        tsv.write_compressed(path, batches, threads=job.threads)
+    return pa.concat_tables(found)
 
 
 def _export_ssf(job: Job) -> list[str]:

@@ -25,9 +25,9 @@ BLUE, RED = "#1b6ca8", "#d1492e"
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000", "#b8a800")
 SIGNIFICANCE = "\N{MINUS SIGN}log₁₀ p"
-LETTER = 4.9  # the width of an average character of small text
 SMALL = 7.5
-MOST_NAMED = 4000  # dots of one colour that answer to the pointer; the highest are kept
+MOST_NAMED = 6000  # dots of one colour that answer to the pointer; the highest are kept
+_LEADERS = ((0, 5), (6, 0), (-6, 0), (6, 8), (-6, 8), (0, 14), (10, 17), (-10, 17), (0, 23))
 
 Limits = tuple[float, float]
 Namer = Callable[[Ints], Sequence[str]]
@@ -50,6 +50,13 @@ def shorten(text: object, length: int = 22) -> str:
     """Users' text made fit for a label. XML has no way to hold a control character."""
     printable = "".join(letter if letter.isprintable() else " " for letter in str(text))
     return printable if len(printable) <= length else f"{printable[: length - 1]}…"
+
+
+def text_width(text: str) -> float:
+    """Of small text, roughly: the viewer chooses the font."""
+    return sum(
+        7.5 if not letter.isascii() else 4.2 if letter.islower() or letter == " " else 5 for letter in text
+    )
 
 
 def span(*values: ArrayLike, margin: float = 0.05) -> Limits:
@@ -75,16 +82,18 @@ class Chart:
         *,
         width: int = HALF,
         height: int = 250,
-        left: float = 56,
+        left: float | None = None,
         right: float = 12,
         top: float = 22,
         bottom: float = 36,
     ) -> None:
         self.width, self.height = width, height
+        if left is None:  # room for the longest tick label
+            left = 27 + 5.2 * np.clip(len(f"{max(map(abs, ylim)):.0f}"), 4, 7)
         self.figure = Figure((width / 72, height / 72), dpi=72)
         box = (left / width, bottom / height, 1 - (left + right) / width, 1 - (top + bottom) / height)
         self.axes = self.figure.add_axes(box, xlim=xlim, ylim=ylim)
-        self.axes.locator_params(nbins=5, steps=[1, 2, 5, 10])
+        self.axes.locator_params(nbins=7, steps=[1, 2, 5, 10])
         # Placed by hand, these spare matplotlib a measurement of every tick.
         self.axes.set_title("", y=1)
         self.axes.xaxis.set_label_coords(0.5, 0)
@@ -93,6 +102,7 @@ class Chart:
         self.text((frame.x0 + frame.x1) / 2, 9, xlabel, ha="center", size=8.5)
         self.text(9, (frame.y0 + frame.y1) / 2, ylabel, ha="center", size=8.5, rotation=90)
         self._hover: list[tuple[float, float, str]] = []
+        self._inked = np.zeros((width + 1, height + 1), dtype=bool)  # where a label would hide something
 
     def place(self, x: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
         """Data coordinates as points from the bottom left."""
@@ -123,9 +133,8 @@ class Chart:
         # One path of round-ended strokes takes a fifth of the time and half of the bytes of markers.
         gap = np.full(len(kept), np.nan)
         strokes = np.column_stack([across, across + 0.01, gap]).ravel(), np.repeat(up, 3)
-        line = Line2D(*strokes, color=color, linewidth=size, solid_capstyle="round")
-        line.set_transform(IdentityTransform())
-        self.figure.add_artist(line)
+        self._line(*strokes, color=color, linewidth=size, solid_capstyle="round")
+        self._inked[across.astype(int), up.astype(int)] = True
         if names:
             highest = np.argsort(-up, kind="stable")[:MOST_NAMED]
             down = np.round(self.height - up[highest], 1)
@@ -144,19 +153,25 @@ class Chart:
         return owners[owners >= 0]
 
     def label(self, x: Floats, y: Floats, texts: Sequence[str]) -> None:
-        """Name points, most important first. A name that finds no free place beside its point is left out."""
+        """Name points, most important first. A name that finds no free place near its point is left out."""
         frame = self.axes.bbox
-        points = list(zip(*self.place(x, y), strict=True))
-        taken = [(across, up, 1.5, 1.5) for across, up in points]  # centres, half widths and half heights
-        for (across, up), text in zip(points, map(shorten, texts), strict=True):
-            half = len(text) * LETTER / 2
-            for dx, dy in ((0, 8), (half + 4, 0), (-half - 4, 0), (half, 8), (-half, 8)):
-                a, b = across + dx, up + dy
-                inside = frame.x0 < a - half and a + half < self.width and b < frame.y1 + 4
-                if inside and all(abs(a - c) > half + w or abs(b - d) > 4.5 + h for c, d, w, h in taken):
+        leaders: list[tuple[float, float]] = []
+        for across, up, text in zip(*self.place(x, y), map(shorten, texts), strict=True):
+            half = text_width(text) / 2
+            for dx, dy in _LEADERS:
+                a, b = across + dx + np.sign(dx) * (half + 1), up + dy + (0 if dx else 5)
+                inside = frame.x0 < a - half and a + half < self.width and b < frame.y1 + 2
+                area = self._inked[max(round(a - half), 0) : round(a + half) + 1, round(b - 4) : round(b + 5)]
+                if inside and not area.any():
+                    area[:] = True
                     self.text(a, b, text, ha="center")
-                    taken.append((a, b, half, 4.5))
+                    leaders += [(across, up), (across + dx, up + dy), (np.nan, np.nan)]
                     break
+        self._line(*np.reshape(leaders, (-1, 2)).T, color=MUTED, linewidth=0.5)
+
+    def _line(self, x: ArrayLike, y: ArrayLike, **style: Any) -> None:
+        """A line in points, which may run outside the axes."""
+        self.axes.add_artist(Line2D(x, y, transform=IdentityTransform(), clip_on=False, **style))
 
     def key(self, colors: Mapping[str, str], *, title: str = "") -> None:
         """A legend in rows above the axes, for which `key_height` gives the room."""
@@ -167,10 +182,8 @@ class Chart:
             colors.items(), _key_layout(colors, title, self.width - start), strict=True
         ):
             y = self.height - 9 - 11 * row
-            dot = Line2D([start + x + 3], [y], marker="o", markersize=5, markeredgewidth=0, color=color)
-            dot.set_transform(IdentityTransform())
-            self.figure.add_artist(dot)
-            self.text(start + x + 9, y, shorten(text, 34))
+            self._line([start + x + 3], [y], marker="o", markersize=5, markeredgewidth=0, color=color)
+            self.text(start + x + 9, y, shorten(text, 44))
 
     def bars(self, heights: ArrayLike, edges: ArrayLike, color: str = GREY) -> None:
         """A histogram, as one shape."""
@@ -186,15 +199,15 @@ class Chart:
         return Plot(name, title, caption, self.width, self.height, file.getvalue(), self._hover)
 
 
-def key_height(colors: Mapping[str, str], title: str = "", room: float = HALF - 56) -> float:
+def key_height(colors: Mapping[str, str], title: str = "", room: float = HALF - 64) -> float:
     """The top margin that holds this legend."""
     return 22 + 11 * max((row for _, row in _key_layout(colors, title, room)), default=0)
 
 
 def _key_layout(colors: Mapping[str, str], title: str, room: float) -> list[tuple[float, int]]:
-    x, row, places = len(title) * LETTER + 4 * bool(title), 0, []
+    x, row, places = text_width(title) + 8 * bool(title), 0, []
     for text in colors:
-        width = 14 + len(shorten(text, 34)) * LETTER * 0.95
+        width = 17 + text_width(shorten(text, 44))
         if x and x + width > room:
             x, row = 0, row + 1
         places.append((x, row))
@@ -205,7 +218,7 @@ def _key_layout(colors: Mapping[str, str], title: str, room: float) -> list[tupl
 def ranking(labels: Sequence[str], xlim: Limits, xlabel: str, *, width: int = HALF) -> Chart:
     """A chart with one labelled row per item, at y = 0, 1, ... from the top."""
     labels = [shorten(label, 36) for label in labels]
-    left = 12 + max(map(len, labels)) * LETTER * 0.95
+    left = 12 + max(map(text_width, labels))
     height = max(250, 58 + 12 * len(labels))
     rows = max(len(labels), 6)
     chart = Chart(xlim, (rows - 0.4, -0.6), xlabel, width=width, height=height, left=left, right=22)

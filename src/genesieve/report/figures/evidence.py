@@ -19,7 +19,7 @@ from genesieve.report.figures.chart import (
     ranking,
     span,
 )
-from genesieve.report.findings import Findings
+from genesieve.report.findings import Findings, rule_label
 from genesieve.tables import CALIBRATION, MIXTURE
 
 P_BINS = 40
@@ -28,10 +28,12 @@ NAMED_IN_QQ = 2000
 
 def p_histogram(findings: Findings) -> Iterator[Plot]:
     tested = findings.ascending
+    if len(tested) < _total_tests(findings):
+        return
     edges = np.linspace(0, 1, P_BINS + 1)
     at_most = len(tested) - np.searchsorted(tested, -np.log10(edges[1:-1]))
     counts = np.diff(at_most, prepend=0, append=len(tested))
-    expected = _total_tests(findings) / P_BINS
+    expected = len(tested) / P_BINS
     chart = Chart((0, 1), (0, 1.08 * max(counts.max(), expected, 1)), "p-value", "Tests")
     chart.bars(counts, edges)
     chart.guide([0, 1], [expected, expected], INK)
@@ -45,8 +47,6 @@ def p_histogram(findings: Findings) -> Iterator[Plot]:
 
 def qq(findings: Findings) -> Iterator[Plot]:
     observed, total = findings.ascending[::-1], _total_tests(findings)
-    if not len(observed):
-        return
     strongest = findings.strongest(NAMED_IN_QQ)
     ranks = np.union1d(np.arange(len(strongest)) + 1, np.geomspace(1, len(observed), 2000).round()).astype(
         int
@@ -69,11 +69,11 @@ def qq(findings: Findings) -> Iterator[Plot]:
         "The band holds 95% of each ranked p-value when the tests are independent and no effect is real."
     )
     if inflation := findings.summary["steps"]["test"].get("lambda"):
-        chart.text(60, chart.height - 30, f"λ = {inflation:.3f}", size=9.5)
+        chart.text(chart.axes.bbox.x0 + 10, chart.height - 30, f"λ = {inflation:.3f}", size=9.5)
         caption += (
             " λ is the median χ² over its expected value; confounding and many small effects both raise it."
         )
-    yield chart.finish("qq", "Quantiles", caption)
+    yield chart.finish("qq", "QQ plot", caption)
 
 
 def mixture(findings: Findings) -> Iterator[Plot]:
@@ -81,7 +81,8 @@ def mixture(findings: Findings) -> Iterator[Plot]:
     if not density:
         return
     z, grid = findings.values("z"), np.array(density["z"])
-    counts, edges = np.histogram(z, 70, (grid[0], grid[-1]))
+    bins = int(np.clip(np.sqrt(len(findings.ascending)), 12, 70))
+    counts, edges = np.histogram(z, bins, (grid[0], grid[-1]))
     heights = counts / len(findings.ascending) / np.diff(edges)
     fits = {null: density[null] for null in ("theoretical", "empirical") if density.get(null)}
     colors = {
@@ -140,7 +141,7 @@ def calibration(findings: Findings) -> Iterator[Plot]:
         if np.isnan(mean).all():
             continue
         highest = span(mean + reach, scores["level"], [0])[1] if measure == "error" else 1
-        chart = ranking(scores["rule"].tolist(), (0, highest), label)
+        chart = ranking([rule_label(rule) for rule in scores["rule"]], (0, highest), label)
         chart.axes.hlines(rows, mean - reach, mean + reach, color=np.where(holds, BLUE, RED).tolist())
         if measure == "error":
             chart.axes.vlines(

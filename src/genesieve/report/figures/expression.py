@@ -12,8 +12,8 @@ from genesieve.arrays import Floats, Ints
 from genesieve.report.figures.chart import (
     BLUE,
     GREY,
+    HALF,
     INK,
-    LETTER,
     MUTED,
     RED,
     SIGNIFICANCE,
@@ -23,6 +23,7 @@ from genesieve.report.figures.chart import (
     key_height,
     shorten,
     span,
+    text_width,
 )
 from genesieve.report.figures.samples import grouping
 from genesieve.report.findings import Findings
@@ -36,15 +37,19 @@ LINES_PER_PATTERN = 60
 
 
 def volcano(findings: Findings) -> Iterator[Plot]:
-    if "pos" in findings.columns or np.isnan(effect := findings.values("effect")).all():
+    if findings.summary["unit"] == "loci" or np.isnan(effect := findings.values("effect")).all():
         return
     y = findings.significance
     reach = span(np.abs(effect), [0])[1]
-    chart = Chart((-reach, reach), (0, span(y, [0, 2])[1] * 1.03), findings.effect_label, SIGNIFICANCE)
+    label, caption = findings.effect_label, "Effects are as the input file gives them."
+    if findings.study is not None:
+        label = shorten(f"{label}, {findings.summary['comparison']}", 60)
+        caption = f"Effects are {findings.summary['comparison']}."
+    chart = Chart((-reach, reach), (0, span(y, [0, 2])[1] * 1.05), label, SIGNIFICANCE)
     _draw_calls(chart, findings, effect, y, effect)
     top = findings.discoveries[:LABELLED]
     chart.label(effect[top], y[top], findings.short_names(top))
-    yield chart.finish("volcano", "Volcano plot", f"Effects are {findings.summary['comparison']}.")
+    yield chart.finish("volcano", "Volcano plot", caption)
 
 
 def mean_difference(findings: Findings) -> Iterator[Plot]:
@@ -55,7 +60,11 @@ def mean_difference(findings: Findings) -> Iterator[Plot]:
     signed = not np.isnan(effect).all()
     y, label = (effect, findings.effect_label) if signed else (findings.significance, SIGNIFICANCE)
     chart = Chart(
-        span(mean[~np.isnan(y)]), span(y, [0]), "Mean expression", label, width=350 if signed else WIDE
+        span(mean[~np.isnan(y)]),
+        span(y, [0], margin=0.07),
+        "Mean expression",
+        label,
+        width=HALF if signed else WIDE,
     )
     _draw_calls(chart, findings, mean, y, effect)
     if not signed:
@@ -96,7 +105,9 @@ def mean_variance(findings: Findings) -> Iterator[Plot]:
     chart.axes.plot(mean[along], prior[along], color=RED)
     chart.key({"prior": RED})
     caption = "Each gene's variance is shrunk towards the prior."
-    if not findings.analysis.test.trend and findings.config.kind == "expression":
+    if findings.config.kind == "counts":
+        caption += " The precision weights have already taken out the trend, so the cloud should lie level."
+    elif not findings.analysis.test.trend:
         caption += " If the cloud slopes or bends, set test.trend."
     yield chart.finish("mean-variance", "Mean and variance", caption)
 
@@ -118,13 +129,13 @@ def profiles(findings: Findings) -> Iterator[Plot]:
         rows[np.argsort(-findings.significance[rows], kind="stable")[:LINES_PER_PATTERN]]
         for _, rows in panels
     ]
-    xlim, ylim = (-0.5, len(panels) * len(levels) - 0.5), span(heights[np.concatenate(drawn)])
+    xlim, ylim = (-0.5, len(panels) * (len(levels) + 0.5) - 1), span(heights[np.concatenate(drawn)])
     label = f"Change from {shorten(levels[0])}"
     chart = Chart(xlim, ylim, "", label, width=WIDE, top=30, bottom=22 + min(max(map(len, levels)), 10) * 3)
     chart.axes.set_xticks([])
     chart.guide(xlim, [0, 0], GREY)
     for panel, ((title, rows), lines) in enumerate(zip(panels, drawn, strict=True)):
-        x = panel * len(levels) + np.arange(len(levels), dtype=float)
+        x = panel * (len(levels) + 0.5) + np.arange(len(levels), dtype=float)
         curves = [np.column_stack([x, heights[row]]) for row in lines]
         chart.axes.add_collection(LineCollection(curves, color=BLUE, linewidth=0.6, alpha=0.4))
         chart.axes.plot(x, np.nanmedian(heights[rows], axis=0), color=INK, linewidth=1.8)
@@ -150,7 +161,7 @@ def _name_panel(chart: Chart, x: Floats, levels: list[str], title: str, count: i
     across = chart.place(x, 0)[0]
     chart.text(across.mean(), chart.height - 9, title, ha="center", size=11)
     chart.text(across.mean(), chart.height - 22, f"n = {count:,}", ha="center", color=MUTED)
-    crowded = max(map(len, levels)) * LETTER > across[1] - across[0]
+    crowded = max(map(text_width, levels)) + 2 > across[1] - across[0]
     style = {"ha": "right", "rotation": 45} if crowded else {"ha": "center"}
     for level, position in zip(levels, across, strict=True):
         chart.text(position, chart.axes.bbox.y0 - 8, shorten(level, 10), **style)
@@ -167,7 +178,7 @@ def heat_map(findings: Findings) -> Iterator[Plot]:
     peaks = pd.DataFrame(scores.T).groupby(groups[order]).mean().fillna(0).to_numpy().argmax(axis=0)
     ranked = np.argsort(peaks, kind="stable")
     labels = [shorten(name, 30) for name in findings.names(rows[ranked])]
-    left, top = 12 + max(map(len, labels)) * LETTER, key_height(colors, title, WIDE - 170)
+    left, top = 12 + max(map(text_width, labels)), key_height(colors, title, WIDE - 240)
     height = int(10.5 * (len(rows) + 1.5) + top + 24)
     chart = Chart(
         (0, len(order)), (len(rows), -1.5), width=WIDE, height=height, left=left, top=top, bottom=24

@@ -12,7 +12,7 @@ from genesieve.readers.chromosomes import chromosome_order
 from genesieve.report.figures.chart import (
     BLUE,
     GREY,
-    LETTER,
+    HALF,
     RED,
     SIGNIFICANCE,
     WIDE,
@@ -20,6 +20,7 @@ from genesieve.report.figures.chart import (
     Plot,
     shorten,
     span,
+    text_width,
 )
 from genesieve.report.findings import Findings
 
@@ -28,13 +29,13 @@ LINEAR_UP_TO = 20  # beyond this -log10 p, a Manhattan plot with a far higher pe
 LABELLED_LOCI = 25
 REGIONS = 4
 FLANK = 250_000
-LD_COLORS = {"<0.2": "#b4bfcb", "0.2": "#56b4e9", "0.4": "#009e73", "0.6": "#e69f00", "0.8": RED}
+LD_COLORS = {"< 0.2": "#b4bfcb", "≥ 0.2": "#56b4e9", "≥ 0.4": "#009e73", "≥ 0.6": "#e69f00", "≥ 0.8": RED}
 LEAD_COLOR = "#5b2a86"
 
 
 @dataclass(frozen=True)
 class _Layout:
-    """The chromosomes end to end. ``x`` is NaN for a variant that is unplaced or untested."""
+    """The chromosomes end to end, in Mb. ``x`` is NaN for a variant that is unplaced or untested."""
 
     x: Floats
     names: list[str]
@@ -56,11 +57,13 @@ def manhattan(findings: Findings) -> Iterator[Plot]:
         ]
         y, peak = _compressed(y), _compressed(np.array(peak)).item()
     xlim = span(layout.starts, layout.ends, margin=0.008)
-    chart = Chart(xlim, (0, peak * 1.07), "Chromosome", SIGNIFICANCE, width=WIDE, height=260, left=46, top=10)
+    label = "Chromosome" if len(layout.names) > 1 else _position_label(layout.names[0])
+    chart = Chart(xlim, (0, peak * 1.1), label, SIGNIFICANCE, width=WIDE, height=260, top=10)
     if ticks:
-        shown = [tick for tick in ticks if _compressed(np.array(tick)) <= peak * 1.07]
+        shown = [tick for tick in ticks if _compressed(np.array(tick)) <= peak * 1.08]
         chart.axes.set_yticks(_compressed(np.array(shown)), list(map(str, shown)))
-    _name_chromosomes(chart, layout)
+    if len(layout.names) > 1:
+        _name_chromosomes(chart, layout)
     chart.guide(xlim, [GENOME_WIDE] * 2)
     odd = np.searchsorted(layout.starts, x, side="right") % 2 == 1
     chart.dots(x, y, "#47688a", where=odd, names=findings.names)
@@ -77,11 +80,15 @@ def manhattan(findings: Findings) -> Iterator[Plot]:
     yield chart.finish("manhattan", "Manhattan plot", caption)
 
 
+def _position_label(chrom: str) -> str:
+    return f"Position on chromosome {shorten(chrom)} (Mb)"
+
+
 def _lay_out(findings: Findings) -> _Layout:
     chrom = findings.column("chrom").fill_null("0").dictionary_encode().combine_chunks()
     codes, names = chrom.indices.to_numpy(), chrom.dictionary.to_pylist()
     x = findings.values("pos")
-    x = np.where((x > 0) & ~np.isnan(findings.significance), x, np.nan)
+    x = np.where((x > 0) & ~np.isnan(findings.significance), x / 1e6, np.nan)
     first, last = np.full(len(names), np.inf), np.full(len(names), -np.inf)
     np.fmin.at(first, codes, x)
     np.fmax.at(last, codes, x)
@@ -89,8 +96,8 @@ def _lay_out(findings: Findings) -> _Layout:
     placed = chromosome_order(code_of)
     order = np.array([code_of[name] for name in placed], dtype=np.int64)
     lengths = last[order] - first[order]
-    gap = max(0.1 * lengths.sum() / max(len(order), 20), 1)
-    ends = np.cumsum(lengths + gap)
+    gap = max(0.1 * lengths.sum() / max(len(order), 20), 1e-6)
+    ends = np.cumsum(lengths + gap) - gap + first[order[:1]]
     shift = np.full(len(names), np.nan)
     shift[order] = ends - last[order]
     x += shift[codes]
@@ -103,9 +110,9 @@ def _name_chromosomes(chart: Chart, layout: _Layout) -> None:
     free_from = 0.0
     for name, centre in zip(layout.names, chart.place((layout.starts + layout.ends) / 2, 0)[0], strict=True):
         text = shorten(name, 10)
-        if centre - len(text) * LETTER / 2 >= free_from:
+        if centre - text_width(text) / 2 >= free_from:
             chart.text(centre, 27, text, ha="center")
-            free_from = centre + len(text) * LETTER / 2 + 1.5
+            free_from = centre + text_width(text) / 2 + 1.5
 
 
 def _compressed(y: Floats) -> Floats:
@@ -119,8 +126,9 @@ def regions(findings: Findings) -> Iterator[Plot]:
     leads = findings.discoveries[position[findings.discoveries] > 0][:REGIONS]
     loci = findings.rows(leads, ["chrom", "locus_start", "locus_end"]).to_pylist()
     for number, (lead, locus) in enumerate(zip(leads, loci, strict=True), start=1):
-        low = max(min(position[lead] - FLANK, locus["locus_start"] - FLANK / 5), 1)
-        high = max(position[lead] + FLANK, locus["locus_end"] + FLANK / 5)
+        margin = (locus["locus_end"] - locus["locus_start"]) / 10
+        low = max(min(position[lead] - FLANK, locus["locus_start"] - margin), 1)
+        high = max(position[lead] + FLANK, locus["locus_end"] + margin)
         near = (
             pc.equal(chrom, locus["chrom"]).fill_null(False).to_numpy()
             & (position >= low)
@@ -128,8 +136,10 @@ def regions(findings: Findings) -> Iterator[Plot]:
         )
         rows = np.flatnonzero(near & ~np.isnan(findings.significance))
         x, y = position[rows] / 1e6, findings.significance[rows]
-        label = f"Position on chromosome {shorten(locus['chrom'])} (Mb)"
-        chart = Chart((low / 1e6, high / 1e6), (0, 1.12 * y.max()), label, SIGNIFICANCE)
+        label = _position_label(locus["chrom"])
+        width = WIDE if number == 1 and len(leads) % 2 else HALF
+        chart = Chart((low / 1e6, high / 1e6), (0, 1.14 * y.max()), label, SIGNIFICANCE, width=width)
+        chart.axes.locator_params("x", nbins=5)
         chart.axes.axvspan(locus["locus_start"] / 1e6, locus["locus_end"] / 1e6, color="#f1f4f7")
         caption = _draw_variants(chart, findings, rows, lead, x, y)
         title = f"Locus {number}: {findings.names(np.array([lead]))[0]}"
@@ -151,7 +161,7 @@ def _draw_variants(chart: Chart, findings: Findings, rows: Ints, lead: int, x: F
         band = np.minimum((_r_squared(matrix, int(np.searchsorted(rows, lead))) * 5).astype(int), 4)
         for index, color in enumerate(LD_COLORS.values()):
             chart.dots(x, y, color, where=band == index, size=4.5, names=names)
-        chart.key(LD_COLORS, title="r² from")
+        chart.key(LD_COLORS, title="r²")
         caption = "Colours give r² with the lead variant, in purple, among the analysed samples."
     is_lead = rows == lead
     chart.dots(x, y, LEAD_COLOR, where=is_lead, size=7, names=names)

@@ -14,17 +14,25 @@ CRITERIA = {"mbic": "mBIC", "mbic1": "mBIC1", "mbic2": "mBIC2", "maic": "mAIC", 
 
 def path(findings: Findings) -> Iterator[Plot]:
     facts = findings.summary["steps"].get("select", {})
-    if len((facts.get("path") or {}).get("size", [])) < 2:
+    if len(facts.get("path", {}).get("size", [])) < 2:
         return
     size, value = (np.array(facts["path"][key], dtype=float) for key in ("size", "value"))
-    chart = Chart(span(size), span(value), "Features in the model", criterion_label(facts["criterion"]))
+    xlabel, ylabel, chosen = "Features in the model", "Criterion", (facts["size"], facts.get("value"))
+    caption = "The criterion along the search. Lower is better."
+    if facts["method"] == "lasso":
+        ylabel, chosen = "Cross-validated error", (facts["size"], facts["cv_error"])
+        caption = "The choice is the smallest model within one standard error of the least error."
+    elif facts["method"] == "nested":
+        xlabel, chosen = "Components in the model", (facts["n_components"], value[facts["n_components"]])
+    else:
+        ylabel = criterion_label(facts["criterion"])
+    chart = Chart(span(size), span(value), xlabel, ylabel)
     chart.axes.locator_params("x", integer=True)
     chart.axes.plot(size, value, color=GREY, linewidth=1)
     chart.dots(size, value, BLUE, size=4.5)
-    if facts.get("value") is not None:
-        chart.dots(np.array([float(facts["size"])]), np.array([facts["value"]]), RED, size=7)
-        chart.key({"chosen": RED})
-    yield chart.finish("selection-path", "Selection path", "The criterion along the search. Lower is better.")
+    chart.dots(np.array(chosen[:1], dtype=float), np.array(chosen[1:], dtype=float), RED, size=7)
+    chart.key({"chosen": RED})
+    yield chart.finish("selection-path", "Selection path", caption)
 
 
 def criterion_label(criterion: str) -> str:

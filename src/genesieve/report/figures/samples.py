@@ -1,6 +1,7 @@
 """Figures of the analysed samples."""
 
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from genesieve.tables import PAIRS, SAMPLE_QC
 
 THIRDS = ("#8ecae6", "#2a84b8", "#0b2f4f")
 MOST_BOXES = 300
+TURNS = 6
 
 Grouping = tuple[Ints, dict[str, str], str]
 """Each sample's group, each group's colour, and what the groups are of."""
@@ -86,10 +88,11 @@ def _components(findings: Findings, by: Grouping) -> Chart:
     xlabel, ylabel = (f"PC{k + 1} ({shares[k]:.1%} of variance)" if shares else f"PC{k + 1}" for k in (0, 1))
     chart = Chart(span(x), span(y), xlabel, ylabel, top=key_height(colors, title))
     size, names = 5.5 if len(x) < 500 else 3.2, samples["sample"].to_numpy()
-    # The largest group goes underneath.
-    for group in np.argsort(-np.bincount(groups), kind="stable"):
-        color = list(colors.values())[group]
-        chart.dots(x, y, color, where=groups == group, size=size, names=lambda index: names[index].tolist())
+    # The groups take turns, or in a crowd the last would hide the others.
+    turns = np.arange(len(x)) % (1 if len(x) < 500 else TURNS)
+    for turn, (group, color) in product(np.unique(turns), enumerate(colors.values())):
+        where = (groups == group) & (turns == turn)
+        chart.dots(x, y, color, where=where, size=size, names=lambda index: names[index].tolist())
     if "outlier" in samples:
         odd = np.flatnonzero(samples["outlier"].fillna(False))[:10]
         chart.label(x[odd], y[odd], names[odd].tolist())

@@ -1,0 +1,115 @@
+from xml.etree import ElementTree
+
+import matplotlib as mpl
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.spatial import KDTree
+
+from genesieve.report.figures import draw
+from genesieve.report.figures.chart import BLUE, Chart
+from genesieve.report.figures.genome import LD_COLORS, regions
+from genesieve.report.findings import Findings
+from genesieve.steps.ingest import load_study
+from genesieve.tables import RESULTS
+
+EVIDENCE = {"p-values", "qq", "mixture", "rules"}
+QUALITY = {"pca", "distributions", "mean-variance"}
+
+
+def saved(study, name):
+    return {path.stem: path.read_bytes() for path in (study.results.root / "figures" / name).iterdir()}
+
+
+def texts(svg):
+    return ["".join(node.itertext()) for node in ElementTree.fromstring(svg).findall(".//{*}text")]
+
+
+def findings(study, name):
+    data = None if study.config.kind == "summary" else load_study(study)
+    return Findings(study.results, study.config, name, data)
+
+
+def test_report__draws_the_figures_that_apply(genes, gwas):
+    signed = {"volcano", "mean-difference", "heat-map", "selection-path", "inclusion"}
+    assert set(saved(genes, "arm")) >= EVIDENCE | QUALITY | signed
+    assert set(saved(genes, "time")) >= EVIDENCE | QUALITY | {"profiles", "heat-map", "mean-significance"}
+    assert not {"heat-map", "inclusion", "manhattan"} & set(saved(genes, "coin"))
+    loci = {f"locus-{number}" for number in (1, 2, 3, 4)}
+    assert set(saved(gwas, "main")) == EVIDENCE | loci | {"manhattan", "frequencies"}
+
+
+def test_report__users_text_stays_text_in_figures(genes, awkward):
+    labels = texts(saved(genes, "arm")["heat-map"])
+    assert {"_<i>$b$", *(name.replace("\x01", " ") for name in awkward)} <= set(labels)
+
+
+def test_draw__same_bytes_again_whatever_the_users_style(genes):
+    with mpl.rc_context({"text.usetex": True, "font.size": 30, "axes.grid": True}):
+        plots = draw(findings(genes, "time"))
+    assert {plot.name: plot.svg for part in plots.values() for plot in part} == saved(genes, "time")
+
+
+def test_volcano__each_name_stands_on_its_own_values(genes):
+    volcano = draw(findings(genes, "arm"))["overview"][0]
+    x, y, names = zip(*volcano.hover, strict=True)
+    values = genes.results.read(RESULTS, "arm").set_index("feature").loc[list(names)]
+    assert np.corrcoef(x, values["effect"])[0, 1] > 0.99999
+    assert np.corrcoef(y, values["neg_log10_p"])[0, 1] < -0.99999
+
+
+def test_manhattan__orders_chromosomes_and_labels_the_leads(gwas):
+    labels = texts(saved(gwas, "main")["manhattan"])
+    start = labels.index("1")
+    assert labels[start : start + 4] == ["1", "2", "10", "X"]
+    assert {"rs45000", "rs30000", "rs69000", "rs100"} <= set(labels)
+
+
+def test_dots__thinning_loses_no_visible_point():
+    random = np.random.default_rng(0)
+    x, y = random.random(1_000_000), random.exponential(size=1_000_000) / 16
+    y[::1000] = np.nan
+    chart, kept = Chart((0, 1), (0, 1), height=100), []
+    chart.dots(x, y, BLUE, size=4, names=lambda index: kept.append(index) or list(map(str, index)))
+    points = np.column_stack(chart.place(x, y))
+    distances, _ = KDTree(points[kept[0]]).query(points[y > 0.2])
+    assert distances.max() < 4
+    assert len(chart.finish("", "", "").svg) < 150_000
+
+
+@pytest.mark.parametrize(
+    ("method", "label"), [("lasso", "Cross-validated error"), ("nested", "Components in the model")]
+)
+def test_path__names_each_methods_own_measure(genes, steps, tmp_path, method, label):
+    config = genes.config.model_dump(mode="json")
+    config |= {
+        "outdir": "out",
+        "analyses": {"arm": config["analyses"]["arm"] | {"select": {"method": method}}},
+    }
+    assert label in texts(saved(steps(tmp_path, config), "arm")["selection-path"])
+
+
+def test_regions__colours_follow_ld_with_the_lead(steps, tmp_path, monkeypatch):
+    random = np.random.default_rng(1)
+    calls = random.binomial(2, 0.4, (30, 200))
+    for variant in range(1, 20):
+        calls[variant] = np.where(random.random(200) < variant / 25, calls[variant], calls[0])
+    codes = np.array([3, 2, 0])[calls].reshape(30, 50, 4) << [0, 2, 4, 6]
+    (tmp_path / "a.bed").write_bytes(b"\x6c\x1b\x01" + codes.sum(axis=2).astype(np.uint8).tobytes())
+    (tmp_path / "a.bim").write_text("".join(f"1 v{index} 0 {1000 * index + 1} A G\n" for index in range(30)))
+    (tmp_path / "a.fam").write_text("".join(f"s{index} s{index} 0 0 1 -9\n" for index in range(200)))
+    trait = np.where(np.arange(200) < 40, np.nan, calls[0] + random.normal(0, 0.2, 200))
+    pd.DataFrame({"sample": [f"s{index}" for index in range(200)], "y": trait}).to_csv(
+        tmp_path / "y.csv", index=False
+    )
+    settings = {"genotypes": "a.bed", "samples": "y.csv", "select": False, "test": {"structure": "none"}}
+    study = steps(tmp_path, settings | {"analyses": {"y": {"variable": "y"}}})
+    drawn = {}
+    monkeypatch.setattr(Chart, "dots", lambda _, x, y, color, *, where, **style: drawn.update({color: where}))
+
+    next(regions(findings(study, "y")))
+
+    bands = np.minimum((np.corrcoef(calls[:, 40:])[0] ** 2 * 5).astype(int), 4)
+    assert set(bands) == {0, 1, 2, 3, 4}
+    np.testing.assert_array_equal(np.argmax([drawn[color] for color in LD_COLORS.values()], axis=0), bands)
+    assert {"trait", "manhattan"} <= set(saved(study, "y"))
