@@ -14,7 +14,7 @@ SCRIPT = Path(__file__).parents[2] / "scripts/slurm.sh"
 # The test cluster has no accounting, and nobody else to leave the scheduler to.
 IMPATIENT = (
     "--slurm-status-command squeue --slurm-init-seconds-before-status-checks 1 "
-    "--seconds-between-status-checks 1 --max-threads 2"
+    "--seconds-between-status-checks 1"
 )
 
 
@@ -46,7 +46,7 @@ def on_slurm():
 
 @pytest.mark.parametrize("example", EXAMPLES)
 def test_slurm__gives_the_tables_of_a_local_run(on_slurm, example, tmp_path):
-    config = copy_example(example, tmp_path / """a b {c} 'd' "e\"""")
+    config = copy_example(example, tmp_path / """a b {c} 'd' "e" $f""")
     done = on_slurm(config)
     assert done.returncode == 0, done.stderr
     assert "SLURM jobid" in (config.parent / "results/.genesieve/logs/snakemake.log").read_text()

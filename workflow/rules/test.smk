@@ -40,8 +40,6 @@ rule test:
     """Test each feature, or gather the scanned chunks."""
     input:
         genesieve.inputs("test"),
-        # A scan for another trait is no reason to gather this one again.
-        ancient(genesieve.scans),
     output:
         genesieve.outputs("test"),
     log:

@@ -1,6 +1,7 @@
 """The `genesieve` command. Each subcommand imports what it needs, so that none pays for the others."""
 
 import argparse
+import gc
 import os
 import sys
 from pathlib import Path
@@ -90,6 +91,7 @@ def _dispatch(arguments: argparse.Namespace, flags: list[str]) -> int:
 
 def main() -> None:
     """Exit status: 0 done, 2 a fault in the config or the data, 1 anything else."""
+    gc.set_threshold(200_000)  # imports make many objects and no garbage; the default costs 0.2 s a run
     parser = _parser()
     arguments, flags = parser.parse_known_args()
     if flags and arguments.command not in ("run", "calibrate"):
@@ -104,4 +106,5 @@ def main() -> None:
     except OSError as error:
         print(f"Error: {error}", file=sys.stderr)
         status = 1
+    gc.freeze()  # spares the exit a last collection
     sys.exit(status)

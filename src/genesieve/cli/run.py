@@ -1,6 +1,5 @@
 """Starting Snakemake on a plan."""
 
-import gc
 import json
 import os
 import signal
@@ -45,7 +44,9 @@ def run(plan: Plan, *, until: str = "report", cores: int, profile: str = "local"
         (outdir / FAULT).unlink(missing_ok=True)
         if profile == "local" and "--executor" not in flags:
             signal.signal(signal.SIGINT, _stop_now)
-        if _snakemake(plan, until, arguments, len(tasks)):
+        if _snakemake(
+            plan, {"until": until, "cores": cores if profile == "local" else None}, arguments, len(tasks)
+        ):
             return _report_failure(outdir)
     else:
         print("Nothing to do: the results are up to date.", file=sys.stderr)
@@ -76,17 +77,14 @@ def _stop_now(*_: object) -> None:
     os._exit(1)
 
 
-def _snakemake(plan: Plan, until: str, arguments: list[str], jobs: int) -> bool:
+def _snakemake(plan: Plan, asked: dict[str, object], arguments: list[str], jobs: int) -> bool:
     """Run Snakemake in this process, with its chatter in a log file. True if it failed."""
-    gc.disable()  # importing makes many objects and no garbage
     import snakemake.cli
 
-    gc.freeze()
-    gc.enable()
     outdir = plan.config.outdir
     # Cluster jobs read this copy, so the user may edit the config while they wait.
     request = Path(STATE, "request.json")
-    asked = {"source": str(plan.source), "calibrate": plan.calibrated, "until": until}
+    asked = asked | {"source": str(plan.source), "calibrate": plan.calibrated}
     plan.ledger.save(outdir / request, yaml.safe_load(dump_config(plan.config)) | {REQUEST: asked})
     snakefile = BUNDLED / "workflow" / "Snakefile"
     (outdir / LOG).parent.mkdir(exist_ok=True)

@@ -1,7 +1,6 @@
 """A config to and from YAML, with errors told in the user's terms."""
 
 from collections.abc import Hashable
-from math import inf
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -11,6 +10,7 @@ from pydantic_core import ErrorDetails
 
 from genesieve.config.study import KINDS, Config, Methods
 from genesieve.errors import InputError, examples, suggest
+from genesieve.text import encoding_of
 
 MAX_BYTES = 1 << 20
 MAX_DEPTH = 20
@@ -59,35 +59,25 @@ def _check_size(text: str) -> None:
 def read_yaml(path: Path) -> dict[str, Any]:
     """The keys of a config file, with every scalar as text."""
     try:
-        if path.stat().st_size > MAX_BYTES:
-            raise InputError(f"{path} is larger than 1 MB, the limit for a config. Is it a data file?")
-        text = decode(path.read_bytes())
-        _check_size(text)
-        given = yaml.load(text, _TextLoader)
+        with path.open("rb") as file:
+            raw = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"Cannot read the config {path}: {error.strerror}.") from None
+    if len(raw) > MAX_BYTES:
+        raise InputError(f"{path} is larger than 1 MB, the limit for a config. Is it a data file?")
+    try:
+        text = raw.decode(encoding_of(raw) or "utf_8")
+        _check_size(text)
+        given = yaml.load(text, _TextLoader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         hint = " Indent with spaces, not tabs." if "\\t" in str(error.problem) else ""
         raise InputError(f"{path}{line}: not valid YAML: {error.problem}.{hint}") from None
-    except (yaml.YAMLError, ValueError) as error:
-        raise InputError(
-            str(error) if isinstance(error, InputError) else f"{path} is not a YAML text file."
-        ) from None
+    except (yaml.YAMLError, ValueError):
+        raise InputError(f"{path} is not a YAML text file.") from None
     if not isinstance(given, dict):
         raise InputError(f"{path} holds no 'key: value' lines. `genesieve init FILE...` drafts a config.")
     return given
-
-
-def decode(raw: bytes) -> str:
-    from charset_normalizer import from_bytes
-
-    return str(
-        from_bytes(
-            raw, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=inf, preemptive_behaviour=False
-        ).best()
-        or ""
-    )
 
 
 def load_config(path: Path, **overrides: Any) -> Config:

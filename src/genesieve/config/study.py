@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 from genesieve.config.sections import QC, Calibrate, Decide, Input, Loci, Mixture, Select, Test
 from genesieve.config.values import Choice, Distinct, Level, Location, Many, Section
 from genesieve.errors import examples
+from genesieve.text import MISSING_LABELS
 
 Kind = Literal["expression", "counts", "genotypes", "summary"]
 KINDS: tuple[Kind, ...] = ("expression", "counts", "genotypes", "summary")
@@ -106,6 +107,18 @@ class Config(Methods):
         """The files under the key that `kind` names."""
         files = getattr(self, self.kind)
         return files if isinstance(files, list) else [files]
+
+    @property
+    def labels_not_missing(self) -> list[tuple[str, str]]:
+        """(column, label) wherever an analysis names a label that otherwise means missing, such as NA."""
+        codes = {*MISSING_LABELS, *self.input.missing, "NONE", "-9"}
+        named = set()
+        for analysis in self.analyses.values():
+            levels = analysis.levels or []
+            by_column = levels if isinstance(levels, dict) else {analysis.variable or "": levels}
+            for column, labels in (*by_column.items(), *analysis.where.items()):
+                named |= {(column, label) for label in codes.intersection(labels)}
+        return sorted(named)
 
     def analysis(self, name: str) -> Analysis:
         """One analysis, with the top-level settings filled in wherever it does not override them."""

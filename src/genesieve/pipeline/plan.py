@@ -139,7 +139,9 @@ class Plan:
                 )
             ]
         outputs = [tables.SAMPLES, tables.FEATURES, *stored]
-        return self._add("ingest", "ingest", outputs, needs, settings=settings, files=prints)
+        return self._add(
+            "ingest", "ingest", outputs, needs, settings=settings, files=[prints, config.labels_not_missing]
+        )
 
     def _plan_tests(self, ingest: Task) -> dict[str, Task]:
         outputs = [tables.STATISTICS] + (

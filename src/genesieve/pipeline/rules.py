@@ -1,5 +1,6 @@
 """A plan in the terms of Snakemake's directives, so that the rule files hold no logic."""
 
+import os
 import threading
 from collections.abc import Callable
 from functools import cached_property
@@ -15,7 +16,7 @@ from genesieve.pipeline.resources import Size, estimate, estimate_size
 from genesieve.tables.ledger import STATE
 
 REQUEST = "_request"  # the key under which the command line passes what is not config
-CLUSTER_THREADS = 8
+BYTES_PER_THREAD = 1 << 27
 # Jobs in one process take turns, each with all the cores: first imports from several threads can deadlock.
 _turn = threading.Lock()
 
@@ -25,6 +26,7 @@ class Rules:
 
     def __init__(self, workflow: Any, config: dict[str, Any]) -> None:
         self._workflow = workflow
+        self._begun = False
         self.is_module = not workflow.modifier.is_main_snakefile()
         files = [] if self.is_module else workflow.config_settings.configfiles
         if files and REQUEST not in config:
@@ -38,6 +40,7 @@ class Rules:
         self.plan = Plan(parsed, source=source, calibrate=request.get("calibrate", False))
         self.outdir = parsed.outdir
         self._until = request.get("until", "report")
+        self._cores: int | None = request.get("cores")
 
     @cached_property
     def _prefix(self) -> str:
@@ -63,9 +66,17 @@ class Rules:
         workflow = self._workflow
         if workflow.execution_settings is None or workflow.dryrun:
             return
-        workflow.execution_settings.use_threads = True  # a fresh process would cost each job two seconds
-        if workflow.is_main_process:
+        if not self.is_module:
+            from snakemake.settings.types import RerunTrigger
+
+            workflow.execution_settings.use_threads = True  # a fresh process would cost each job two seconds
+            # What `claim` leaves is current, even where Snakemake remembers a failed try with other params.
+            workflow.dag_settings.rerun_triggers = frozenset({RerunTrigger.MTIME})
+        if workflow.is_main_process and not self._begun:
+            self._begun = True
             claim(self.plan)
+            if not self.is_module and set(str(self.outdir)) & set("'\\"):
+                _keep_outdir_out_of_job_commands()
 
     def _paths(self, tasks: list[Task]) -> list[str]:
         self._begin()
@@ -80,15 +91,17 @@ class Rules:
         """The outputs of the tasks that a job needs. Users' files enter through `stamp`, not here."""
 
         def needed(wildcards: Any) -> list[str]:
-            needs = self._task(rule, wildcards).needs
+            self._begin()
+            task = self._task(rule, wildcards)
             # Snakemake does not see the chunks, which scan jobs write only where they are out of date.
-            direct = [need.needs[0] if need.rule == "chunk" else need for need in needs]
-            return self._paths(list(dict.fromkeys(direct)))
+            chunks = [need for need in task.needs if need.rule == "chunk"]
+            needs = [chunk.needs[0] for chunk in chunks] or task.needs
+            # Once they are there, a scan for another trait is no reason to gather this one again.
+            if rule == "test" and (self.is_module or not all(map(self.plan.is_done, chunks))):
+                needs = needs + [self.plan.task("scan", part=chunk.part) for chunk in chunks]
+            return self._paths(list(dict.fromkeys(needs)))
 
         return needed
-
-    def scans(self, _: Any) -> list[str]:
-        return self._paths([self.plan.task("scan", part=part) for part in range(self.plan.chunks)])
 
     def outputs(self, rule: str) -> list[str]:
         return [self._prefix + pattern for pattern in self._first(rule).patterns]
@@ -102,10 +115,8 @@ class Rules:
         return lambda wildcards: self._task(rule, wildcards).stamp
 
     def threads(self) -> int:
-        """All the cores here; on a cluster, as many as the size of the input repays."""
-        return self._workflow.resource_settings.cores or (
-            CLUSTER_THREADS if self.plan.data_bytes > 1 << 24 else 1
-        )
+        """All the cores that the command was given, or else as many as the size of the input repays."""
+        return self._cores or min(max(self.plan.data_bytes // BYTES_PER_THREAD, 2), 32)
 
     def resources(self, rule: str) -> dict[str, Callable[..., int]]:
         """Memory and minutes, doubled at each retry."""
@@ -122,3 +133,12 @@ class Rules:
 
     def finish(self) -> None:
         release(self.plan)
+
+
+def _keep_outdir_out_of_job_commands() -> None:
+    """Snakemake quotes its scratch folder for Python, not for the shell. Jobs start in the output folder, so
+    a relative name serves as well."""
+    from snakemake_interface_executor_plugins.executors.remote import RemoteExecutor
+
+    absolute = RemoteExecutor.tmpdir.fget
+    RemoteExecutor.tmpdir = property(lambda executor: os.path.relpath(absolute(executor)))
