@@ -64,8 +64,8 @@ def _rebuild_zeros(neg_log10_p: Floats, zero: Bools, rebuilt: Floats, notes: lis
         notes.append(f"{known.sum():,} p-values are 0 in the file, and were rebuilt from their statistics.")
     if not known.all():
         notes.append(
-            f"{(~known).sum():,} p-values are 0 in the file and cannot be rebuilt. They were given the smallest "
-            f"other p-value (-log10 p = {printed:.4g}), which understates them."
+            f"{(~known).sum():,} p-values are 0 in the file and cannot be rebuilt. They were given the "
+            f"smallest other p-value (-log10 p = {printed:.4g}), which understates them."
         )
 
 

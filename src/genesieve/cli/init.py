@@ -69,10 +69,10 @@ def _analyses(columns: dict[str, list[str] | None], samples: pd.DataFrame, kind:
     usable = [name for name, levels in columns.items() if levels is None or 2 <= len(levels) <= most]
     usable.sort(key=lambda name: (bool(_NUISANCE.fullmatch(name)), kind != "genotypes" and not columns[name]))
     yield "# One entry for each question. The first of `levels` is the reference: check it, and drop any"
-    yield "# groups that you do not want. Add `ordered: true` for stages or doses, `block: COLUMN` for repeats."
+    yield "# unwanted groups. Add `ordered: true` for stages or doses, `block: COLUMN` for repeats."
     yield "analyses:"
     if not usable:
-        yield "  treated: {variable: COLUMN, levels: [REFERENCE, OTHER]}  # no column looks like a group or trait"
+        yield "  treated: {variable: COLUMN, levels: [REFERENCE, OTHER]}  # TO DO: name a group or trait"
     for rank, name in enumerate(usable[:_MOST_LEVELS]):
         label = re.sub(r"\W+", "_", name).strip("_").lower()[:40]
         label = f"by_{label}" if not label or label in RESERVED_NAMES else label
@@ -92,7 +92,7 @@ def _design(samples: pd.DataFrame, kind: str) -> Iterator[str]:
     yield ""
     yield from _analyses(columns, samples, kind)
     yield ""
-    yield f"# covariates: {_list([name for name in columns if _NUISANCE.fullmatch(name)])}  # columns to adjust for"
+    yield f"# covariates: {_list(list(filter(_NUISANCE.fullmatch, columns)))}  # columns to adjust for"
     coded = [
         name for name, levels in columns.items() if levels and len(levels) > 2 and "".join(levels).isdecimal()
     ]
@@ -102,7 +102,7 @@ def _design(samples: pd.DataFrame, kind: str) -> Iterator[str]:
 
 
 def _lines(survey: Survey) -> Iterator[str]:
-    yield "# A draft for `genesieve check` and `genesieve run`. Paths are relative to where this file is saved."
+    yield "# A draft for `genesieve check` and `genesieve run`. Paths start at this file's folder."
     for key, paths in (
         (survey.kind, survey.data),
         ("samples", survey.sheets),

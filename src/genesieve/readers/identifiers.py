@@ -72,8 +72,8 @@ def with_unique_keys(features: pd.DataFrame, reading: Reading) -> pd.DataFrame:
         unique = _replaced(unique, again, twins + "#" + (twins.groupby(twins).cumcount() + 1).astype("str"))
     if not blank.all():
         reading.notes.append(
-            f"{unfit.sum():,} features have an empty or repeated ID. Each is kept under a key of its own, such "
-            f"as {examples(unique[unfit][:2])}, with the ID as it was in `original_id`."
+            f"{unfit.sum():,} features have an empty or repeated ID. Each is kept under a key of its own, "
+            f"such as {examples(unique[unfit][:2])}, with the ID as it was in `original_id`."
         )
         features = features.assign(original_id=ids)
     return features.assign(feature=unique)

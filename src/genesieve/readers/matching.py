@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -10,9 +11,9 @@ import pandas as pd
 
 from genesieve.arrays import Bools, Ints
 from genesieve.errors import InputError, examples, suggest
-from genesieve.readers.cells import fold, looks_numeric
 from genesieve.readers.reading import Reading
 from genesieve.readers.sheets import Sheet, clean_columns
+from genesieve.readers.tabular.cells import fold, looks_numeric
 
 _FILE_NAME = re.compile(r"(?i)\.(bam|sam|cram|cel|sf|tab|tsv|txt|csv|counts?|results|out)(\.gz)?$")
 
@@ -26,9 +27,9 @@ class _Link:
     rows: Ints  # the sheet's row for each sample, or -1
     renames: bool  # whether the sheet's ID is the better name for the sample
 
-    @property
+    @cached_property
     def n_matched(self) -> int:
-        return len(np.unique(self.rows[self.rows >= 0]))
+        return int(np.count_nonzero(np.bincount(self.rows + 1)[1:]))
 
 
 def _link(column: str, sheet_ids: list[str], keys: Sequence[str], *, renames: bool = False) -> _Link:
@@ -41,7 +42,7 @@ def _name_in_path(path: str, ids: set[str], endings: str) -> str:
     if path in ids or not _FILE_NAME.search(path):
         return path
     parts = re.split(r"[/\\]", path)[::-1]
-    starts = (part[: end.start()] for part in parts for end in re.finditer(f"{endings}|$", part))
+    starts = (part[: end.start()] for part in parts for end in re.finditer(f"(?i){endings}|$", part))
     return max((start for start in starts if start in ids), key=len, default=path)
 
 
@@ -57,7 +58,7 @@ def _links(data: pd.DataFrame, sheet: Sheet, column: str) -> Iterator[_Link]:
     if column == "IID":
         families = sheet.cells["FID"].tolist() if "FID" in sheet.cells else ["0"] * len(ids)
         pairs = [f"{family}_{own}" for family, own in zip(families, ids, strict=True)]
-        if "FID" in sheet.cells and "FID" in data and len(set(ids)) < len(ids):
+        if "FID" in sheet.cells and "FID" in data and len(set(ids)) < len(ids) - ids.count(""):
             yield _link(column, pairs, (data["FID"] + "_" + data["IID"]).tolist())
             return
         yield _link(column, ids, keys)
@@ -70,11 +71,14 @@ def _links(data: pd.DataFrame, sheet: Sheet, column: str) -> Iterator[_Link]:
         yield _link(column, ids, [prefixed.get(key, key) for key in keys], renames=True)
     if "FID_IID" in data:
         yield _link(column, ids, [_ending(key, known) for key in keys], renames=True)
-    folded = {own.casefold(): own for own in ids}
-    if len(folded) == len(known):
-        yield _link(column, ids, [folded.get(key.casefold(), key) for key in keys], renames=True)
+    if len({own.casefold() for own in known}) == len(known):
+        ids_as_compared, keys = [own.casefold() for own in ids], [key.casefold() for key in keys]
+    else:
+        ids_as_compared = ids
+    known = set(ids_as_compared)
     for endings in (r"\.|_?(Aligned|ReadsPerGene)", r"[._-]"):
-        yield _link(column, ids, [_name_in_path(key, known, endings) for key in keys], renames=True)
+        names = [_name_in_path(key, known, endings) for key in keys]
+        yield replace(_link(column, ids_as_compared, names, renames=True), sheet_ids=ids)
 
 
 def _best_link(data: pd.DataFrame, sheet: Sheet, column: str) -> _Link:
@@ -159,8 +163,9 @@ def _checked_link(data: pd.DataFrame, source: Path, sheet: Sheet, reading: Readi
         )
     if not matched.any():
         raise InputError(
-            f"No sample IDs are shared: {source} has {examples(samples, 3)}, and {where} has {examples(ids, 3)}. "
-            "Use the same IDs in both, or name the sheet's ID column under `input.sample_column`."
+            f"No sample IDs are shared: {source} has {examples(samples, 3)}, and {where} has "
+            f"{examples(ids, 3)}. Use the same IDs in both, or name the sheet's ID column under "
+            "`input.sample_column`."
         )
     if spare:
         reading.notes.append(
@@ -178,8 +183,8 @@ def _merged(known: pd.Series, new: pd.Series, samples: pd.Series, sheet: Sheet) 
     differ = known.notna() & new.notna() & (known != new)
     if differ.any():
         raise InputError(
-            f"Column {new.name!r} of {sheet.path} disagrees with the column of that name in an earlier sheet, "
-            f"for the samples {examples(samples[differ])}. Rename or remove one of them."
+            f"Column {new.name!r} of {sheet.path} disagrees with the column of that name in an earlier "
+            f"sheet, for the samples {examples(samples[differ])}. Rename or remove one of them."
         )
     return known.fillna(new)
 

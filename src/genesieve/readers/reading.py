@@ -1,7 +1,7 @@
 """What every reader is given, and where it leaves what the user should be told."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -17,8 +17,9 @@ R = TypeVar("R")
 class Reading:
     """The settings of one reading of a study's files, and the sentences that it gathers."""
 
-    options: Input = field(default_factory=Input)
+    options: Input = field(default_factory=Input.model_construct)
     threads: int = 1
+    labels: Collection[tuple[str, str]] = ()  # (folded column, value) that the config names as a group
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     methods: list[str] = field(default_factory=list)

@@ -9,19 +9,21 @@ import pandas as pd
 import pyarrow as pa
 
 from genesieve.errors import InputError, examples
-from genesieve.readers.cells import (
+from genesieve.readers.reading import Reading
+from genesieve.readers.tabular.cells import (
     MISSING_LABELS,
     blank_codes,
     decimal_mark,
+    doubtful_marks,
     fold,
     looks_numeric,
     parse_numbers,
 )
-from genesieve.readers.delimited import WHITESPACE, TextTable, open_delimited
-from genesieve.readers.opening import extension, open_table
-from genesieve.readers.reading import Reading
-from genesieve.readers.table import Table
-from genesieve.readers.text import open_text
+from genesieve.readers.tabular.delimited import WHITESPACE, TextTable
+from genesieve.readers.tabular.header import open_delimited
+from genesieve.readers.tabular.opening import extension, open_table
+from genesieve.readers.tabular.table import Table
+from genesieve.readers.tabular.text import open_text
 
 ID_NAMES = (
     "iid", "sample", "sample_id", "sampleid", "sample_name", "samplename", "samples", "geo_accession", "run",
@@ -100,27 +102,35 @@ def clean_columns(sheet: Sheet, reading: Reading) -> pd.DataFrame:
 
 
 def _clean(cells: pd.Series, name: str, sheet: Sheet, reading: Reading) -> pd.Series:
-    codes, labels = cells.factorize(use_na_sentinel=False)
+    # Respelling matters for levels. Measurements, which seldom repeat, are spared its cost.
+    measured = cells[:2000].nunique() > 1000
+    codes, labels = (None, pd.Index(cells)) if measured else cells.factorize(use_na_sentinel=False)
     labels = labels.fillna("")
     missing = list(reading.options.missing)
     if "IID" in sheet.cells:
         missing += ["-9", "NONE"]
     mark = decimal_mark(labels[:2000].tolist(), sheet.separator)
-    numbers, is_text = parse_numbers(pa.array(labels.tolist(), pa.string()), mark or ".", missing)
+    if mark is None and looks_numeric(labels, missing):
+        # The other columns may show which mark it is.
+        mark = decimal_mark(sheet.cells[:200].fillna("").to_numpy().ravel().tolist(), sheet.separator)
+        if mark is None:
+            raise doubtful_marks(f"Column {name!r} of {sheet.path}", labels)
+    numbers, is_text = parse_numbers(
+        pa.chunked_array(pa.array(labels.array)).combine_chunks(), mark or ".", missing
+    )
     is_text |= np.isinf(numbers)
     blank_codes(numbers, missing)
-    if is_text.any() or mark is None:
-        # Doubtful numbers keep a comma, so that they are refused if, and only if, an analysis uses them.
-        doubtful = mark is None and looks_numeric(labels, missing)
-        spelled = labels.str.replace(".", ",") if doubtful else labels
-        spelled = spelled.where(~labels.isin([*MISSING_LABELS, *missing]))
+    if is_text.any():
+        named = {label for column, label in reading.labels if column == fold(name)}  # NA may be North America
+        spelled = labels.where(~labels.isin({*MISSING_LABELS, *missing} - named))
     else:
-        if sheet.pedigree and _zero_is_unknown(name, numbers[~np.isnan(numbers)].tolist()):
+        if sheet.pedigree and _zero_is_unknown(name, np.unique(numbers[~np.isnan(numbers)]).tolist()):
             numbers[numbers == 0] = np.nan
-        spelled = _spell_numbers(labels, pd.Index(numbers))
+        spelled = (labels.str.replace(",", ".") if mark == "," else labels).where(~np.isnan(numbers))
+        spelled = spelled if measured else _spell_numbers(spelled, pd.Index(numbers))
     if "IID" in sheet.cells and not sheet.pedigree and (count := (cells == "-9").sum()):
         reading.notes.append(f"In '{name}', -9 was read as missing, as PLINK does ({count:,} samples).")
-    return pd.Series(spelled.take(codes), index=cells.index, dtype="str")
+    return pd.Series(spelled if measured else spelled.take(codes), index=cells.index, dtype="str")
 
 
 def _zero_is_unknown(name: str, values: list[float]) -> bool:
@@ -128,9 +138,8 @@ def _zero_is_unknown(name: str, values: list[float]) -> bool:
     return set(values) <= {0, 1, 2} and (fold(name) == "sex" or set(values) != {0, 1})
 
 
-def _spell_numbers(labels: pd.Index, numbers: pd.Index) -> pd.Index:
+def _spell_numbers(typed: pd.Index, numbers: pd.Index) -> pd.Index:
     """Write 53.0 and 5.3e1 as 53. Codes that only look like numbers (007; 1.1 beside 1.10) stay as typed."""
-    typed = labels.str.replace(",", ".").where(numbers.notna())
     clash = numbers.duplicated() & (numbers % 1 > 0)
     if clash.any() or typed.str.match(r"0[0-9]|[0-9]{16}").any():
         return typed

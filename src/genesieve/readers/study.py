@@ -9,16 +9,17 @@ from genesieve.config import Config
 from genesieve.config.study import Kind
 from genesieve.genotypes import Genotypes
 from genesieve.readers.annotation import annotate
-from genesieve.readers.conversion import Converted, convert_genotypes, needs_conversion
-from genesieve.readers.counts import check_counts, without_tallies
 from genesieve.readers.identifiers import warn_of_dates, with_unique_keys
 from genesieve.readers.matching import join_sheets
-from genesieve.readers.matrices import read_matrix
-from genesieve.readers.plink import read_bed
+from genesieve.readers.matrices.counts import check_counts, without_tallies
+from genesieve.readers.matrices.formats import read_matrix
+from genesieve.readers.matrices.scale import to_log_scale
 from genesieve.readers.reading import Reading
-from genesieve.readers.scale import to_log_scale
 from genesieve.readers.sheets import Sheet, read_sheet
 from genesieve.readers.summary import read_summary
+from genesieve.readers.tabular.cells import fold
+from genesieve.readers.variants.conversion import Converted, convert_genotypes, needs_conversion
+from genesieve.readers.variants.plink import read_bed
 from genesieve.tables import Facts
 
 _FEATURE_COLUMNS = ["feature", "chrom", "pos", "effect_allele", "other_allele", "original_id"]
@@ -46,6 +47,16 @@ class Study:
     statistics: pd.DataFrame | None = None
     sample_missing: Floats | None = None
     facts: Facts = field(default_factory=dict)
+
+
+def start_reading(config: Config, threads: int) -> Reading:
+    labels = set()
+    for analysis in config.analyses.values():
+        levels = analysis.levels or []
+        by_column = levels if isinstance(levels, dict) else {analysis.variable or "": levels}
+        for column, values in (*by_column.items(), *analysis.where.items()):
+            labels |= {(fold(column), value) for value in values}
+    return Reading(config.input, threads, labels)
 
 
 def read_sheets(config: Config, reading: Reading) -> list[Sheet]:
@@ -93,7 +104,7 @@ def _summary_study(config: Config, reading: Reading) -> Study:
 
 
 def read_study(config: Config, reading: Reading, converted: Converted | None = None) -> Study:
-    """Read and cross-check everything that a config names. `converted` spares reading a VCF or the like again."""
+    """Read and cross-check what a config names. `converted` spares reading a VCF or the like again."""
     if config.kind == "summary":
         study = _summary_study(config, reading)
     elif config.kind == "genotypes":
@@ -107,4 +118,4 @@ def read_study(config: Config, reading: Reading, converted: Converted | None = N
 
 def preview_study(config: Config, *, threads: int = 1) -> Study:
     """Read a study and write nothing. Genotypes that need converting are checked, but `genotypes` is None."""
-    return read_study(config, Reading(config.input, threads))
+    return read_study(config, start_reading(config, threads))

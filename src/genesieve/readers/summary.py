@@ -11,15 +11,15 @@ import pyarrow.compute as pc
 
 from genesieve.arrays import Bools, Floats
 from genesieve.errors import InputError, examples
-from genesieve.readers.cells import MISSING_LABELS, is_among
 from genesieve.readers.chromosomes import PLINK_CODES, SSF_CODES, canonical_chromosomes
 from genesieve.readers.identifiers import warn_of_dates, with_unique_keys
-from genesieve.readers.opening import open_table
 from genesieve.readers.reading import Reading
 from genesieve.readers.summary_formats import HEADERS, LABELS, PUBLIC, Format, recognise
-from genesieve.readers.table import Batch, Columns, Table
-from genesieve.readers.text import open_text
-from genesieve.readers.variants import check_distinct, positions
+from genesieve.readers.tabular.cells import MISSING_LABELS, is_among
+from genesieve.readers.tabular.opening import open_table
+from genesieve.readers.tabular.table import Batch, Columns, Table
+from genesieve.readers.tabular.text import open_text
+from genesieve.readers.variants.calls import check_distinct, positions
 from genesieve.tables import Facts
 
 _TEXT_ROLES = (*LABELS, "test", "ref", "alt", "error")
@@ -123,8 +123,8 @@ def _counts_from_zero(path: Path) -> bool:
 def _check_effects(effect: Floats, path: Path) -> None:
     if np.count_nonzero(effect > 0) >= 20 and not (effect <= 0).any() and 0.8 < np.nanmedian(effect) < 1.25:
         raise InputError(
-            f"{path}: the effects are all positive and centred on 1, as odds ratios are. Declare their column "
-            "as in `input: {columns: {odds_ratio: NAME}}`."
+            f"{path}: the effects are all positive and centred on 1, as odds ratios are. Declare their "
+            "column as in `input: {columns: {odds_ratio: NAME}}`."
         )
 
 
@@ -156,18 +156,18 @@ def _check_complete(statistics: pd.DataFrame, path: Path, reading: Reading) -> N
     if total is None and ((strong := np.nanmin(evidence) >= weak) or _adjusted_for_more(statistics, tested)):
         sign = f"none has p above {_TOP_HITS}" if strong else "their adjusted p-values count more tests"
         raise InputError(
-            f"{path} seems to hold only the top hits: it has {count:,} tests, and {sign}. Give the whole table "
-            f"(in limma, `number = Inf`), or the number of tests that were made as `input.total_tests` "
-            f"({count} if these are all)."
+            f"{path} seems to hold only the top hits: it has {count:,} tests, and {sign}. Give the whole "
+            "table (in limma, `number = Inf`), or the number of tests that were made as "
+            f"`input.total_tests` ({count} if these are all)."
         )
 
 
 def read_summary(paths: Sequence[Path], reading: Reading) -> tuple[pd.DataFrame, Facts]:
     """Read one file, or one for each chromosome.
 
-    The columns are `feature` and those that the file has among: `chrom`, `pos`, the alleles and their frequency,
-    `effect` (log odds for an odds ratio), `se`, `z`, `t`, `chi_square`, `p`, `neg_log10_p` (infinite for a
-    literal 0), `n` and `note`.
+    The columns are `feature` and those that the file has among: `chrom`, `pos`, the alleles and their
+    frequency, `effect` (log odds for an odds ratio), `se`, `z`, `t`, `chi_square`, `p`, `neg_log10_p`
+    (infinite for a literal 0), `n` and `note`.
     """
     formats, parts = zip(*(_read_file(path, reading) for path in paths), strict=True)
     for path, part in zip(paths, parts, strict=True):

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from genesieve.errors import InputError, examples, suggest
-from genesieve.readers.cells import fold
-from genesieve.readers.table import Table
+from genesieve.readers.tabular.cells import fold
+from genesieve.readers.tabular.table import Table
 
 LABELS = ("feature", "chrom", "effect_allele", "other_allele")
 P_VALUES = ("p", "neg_log10_p", "log10_p")
@@ -22,10 +22,10 @@ class Format:
     roles: Mapping[str, str] = field(default_factory=dict)
 
 
-# Beyond PUBLIC, the roles are: `t` and `chi_square` (statistics), `test` (the term of the row), `ref` and `alt`
-# (of which one is the other allele), `error` (why there is no result), and `adjusted` (never used as p).
+# Beyond PUBLIC, the roles are `t` and `chi_square` (statistics), `test` (the term of the row), `ref` and
+# `alt` (one is the other allele), `error` (why there is no result) and `adjusted` (never used as p).
 FORMATS = (
-    Format("GWAS-SSF", "chromosome base_pair_location effect_allele other_allele p_value|neg_log_10_p_value", {
+    Format("GWAS-SSF", "chromosome base_pair_location effect_allele p_value|neg_log_10_p_value", {
         "feature": "feature rsid rs_id variant_id", "chrom": "chromosome", "pos": "base_pair_location",
         "effect_allele": "effect_allele", "other_allele": "other_allele", "effect": "beta",
         "odds_ratio": "odds_ratio hazard_ratio", "se": "standard_error", "p": "p_value", "n": "n",
@@ -62,7 +62,9 @@ FORMATS = (
         "other_allele": "Allele2", "effect_allele_frequency": "Freq1", "n": "N", "effect": "Effect",
         "se": "StdErr", "z": "Zscore", "p": "P-value", "log10_p": "log(P)",
     }),
-    Format("limma", "AveExpr t P.Value", {"effect": "logFC", "t": "t", "p": "P.Value", "adjusted": "adj.P.Val"}),
+    Format("limma", "AveExpr t P.Value", {
+        "effect": "logFC", "t": "t", "p": "P.Value", "adjusted": "adj.P.Val",
+    }),
     Format("limma (F test)", "AveExpr F P.Value", {"p": "P.Value", "adjusted": "adj.P.Val"}),
     Format("DESeq2", "baseMean log2FoldChange pvalue", {
         "effect": "log2FoldChange", "se": "lfcSE", "z": "stat", "p": "pvalue", "adjusted": "padj",
@@ -114,8 +116,8 @@ def _declared(table: Table) -> dict[str, int]:
     for role in options.columns:
         if role not in PUBLIC:
             raise InputError(
-                f"`input.columns` has the key {role!r}.{suggest(role, PUBLIC)} Write our name first, then the "
-                f"file's, as in {{p: Pval}}. Our names are {', '.join(PUBLIC)}."
+                f"`input.columns` has the key {role!r}.{suggest(role, PUBLIC)} Write our name first, then "
+                f"the file's, as in {{p: Pval}}. Our names are {', '.join(PUBLIC)}."
             )
     roles = {role: table.require(name, f"`input.columns.{role}`") for role, name in options.columns.items()}
     if options.id_column:
@@ -131,8 +133,8 @@ def _check_plain(table: Table, declared: Mapping[str, int], roles: Mapping[str, 
             rivals += [name for name in table.names if _is_another_p(fold(name)) and name not in rivals]
         if role in roles and role not in declared and len(rivals) > 1 and role not in table.names:
             raise InputError(
-                f"{table.path} has several columns that could be {role}: {examples(rivals)}. Choose one, as in "
-                f"`input: {{columns: {{{role}: {rivals[0]}}}}}`."
+                f"{table.path} has several columns that could be {role}: {examples(rivals)}. Choose one, as "
+                f"in `input: {{columns: {{{role}: {rivals[0]}}}}}`."
             )
     signed = roles.keys() & {"effect", "odds_ratio", "z", "t"}
     if signed and "effect_allele" not in roles and (bare := table.find(*_BARE_ALLELES)) is not None:
@@ -205,8 +207,8 @@ def recognise(table: Table) -> tuple[Format, dict[str, int]]:
         "se" in roles and roles.keys() & {"effect", "odds_ratio"}
     ):
         raise InputError(
-            f"{table.path} has no column known to hold raw p-values, z-scores, or effects with standard errors. "
-            f"Its columns are {examples(table.names, 20)}. Declare them, as in `input: {{columns: {{p: NAME}}}}`. "
-            "Adjusted p-values will not do."
+            f"{table.path} has no column known to hold raw p-values, z-scores, or effects with standard "
+            f"errors. Its columns are {examples(table.names, 20)}. Declare them, as in `input: {{columns: "
+            "{p: NAME}}`. Adjusted p-values will not do."
         )
     return known, roles

@@ -12,18 +12,18 @@ from genesieve.config.study import Kind
 from genesieve.errors import InputError, examples
 from genesieve.genotypes.packing import BED_MAGIC
 from genesieve.readers.annotation import GENE_MODELS, SYMBOL_NAMES
-from genesieve.readers.conversion import COMPANIONS, FORMATS, needs_conversion, open_genotype_file
-from genesieve.readers.counts import holds_one_sample
 from genesieve.readers.matching import in_sheets, join_sheets
-from genesieve.readers.matrices import own_format, read_matrix
-from genesieve.readers.opening import as_table, extension, open_source
-from genesieve.readers.plink import read_fam
+from genesieve.readers.matrices.counts import holds_one_sample
+from genesieve.readers.matrices.formats import own_format, read_matrix
+from genesieve.readers.matrices.scale import is_unlogged, judged_rows
 from genesieve.readers.reading import Reading
-from genesieve.readers.scale import is_unlogged, judged_rows
 from genesieve.readers.sheets import Sheet, read_sheet
 from genesieve.readers.summary import read_summary
 from genesieve.readers.summary_formats import HEADERS, looks_like_summary
-from genesieve.readers.text import first_bytes
+from genesieve.readers.tabular.opening import as_table, extension, open_source
+from genesieve.readers.tabular.text import first_bytes
+from genesieve.readers.variants.conversion import COMPANIONS, FORMATS, needs_conversion, open_genotype_file
+from genesieve.readers.variants.plink import read_fam
 
 
 @dataclass
@@ -74,7 +74,8 @@ def _sort_files(files: Sequence[Path]) -> Survey:
     data = [path for path, role in roles.items() if role in data_roles]
     if len(data_roles) != 1 or (data_roles == ["matrix"] and len(data) > 1):
         raise InputError(
-            f"A config takes one matrix, one set of genotypes or one set of summary statistics, but of these files "
+            "A config takes one matrix, one set of genotypes or one set of summary statistics, but of "
+            "these files "
             f"{f'several hold data: {examples(data)}' if data else 'none looks like any of those'}."
         )
     kinds: dict[str, Kind] = {"genotypes": "genotypes", "counts": "counts", "summary": "summary"}
@@ -104,8 +105,8 @@ def _judge_values(values: Floats, survey: Survey) -> None:
         if present.min() <= 0:
             survey.options["floor"] = 1
             survey.remarks.append(
-                f"{np.mean(present <= 0):.0%} of them are zero or less. Set `floor` to the smallest value that "
-                "can be told from background."
+                f"{np.mean(present <= 0):.0%} of them are zero or less. Set `floor` to the smallest value "
+                "that can be told from background."
             )
 
 
@@ -134,7 +135,8 @@ def survey_files(files: Sequence[Path]) -> Survey:
         own = _data_samples(survey, sheets, reading)
         if not sheets and own.cells.columns.tolist() == ["sample"]:
             survey.remarks.append(
-                f"TO DO: add a sheet under `samples`, with a column of IDs ({examples(own.cells['sample'], 3)})."
+                "TO DO: add a sheet under `samples`, with a column of IDs "
+                f"({examples(own.cells['sample'], 3)})."
             )
             survey.samples = own.cells.assign(in_sheet=True)
         else:

@@ -10,10 +10,10 @@ import pyarrow.parquet as pq
 from genesieve.arrays import Floats
 from genesieve.genotypes import Genotypes, open_bed, open_store, sample_missing_rate
 from genesieve.parallel import blocks, thread_map
-from genesieve.readers.conversion import Converted, convert_genotypes, needs_conversion
 from genesieve.readers.reading import Reading
 from genesieve.readers.sheets import Sheet
-from genesieve.readers.study import Study, read_sheets, read_study
+from genesieve.readers.study import Study, read_sheets, read_study, start_reading
+from genesieve.readers.variants.conversion import Converted, convert_genotypes, needs_conversion
 from genesieve.steps.job import Job
 from genesieve.tables import FEATURES, MATRIX, SAMPLES, STATISTICS, STORE, SUMMARY
 
@@ -26,9 +26,7 @@ def convert(job: Job) -> None:
     """Convert genotypes that are not .bed files, once."""
     reading = Reading(job.config.input, job.threads)
     with job.results.writing(_STORE_FOLDER) as folder:
-        converted = convert_genotypes(
-            job.config.genotypes, read_sheets(job.config, Reading()), reading, folder
-        )
+        converted = convert_genotypes(job.config.genotypes, read_sheets(job.config, reading), reading, folder)
         converted.samples.cells.to_parquet(folder / _STORE_SAMPLES)
     job.write(STORE, converted.variants, reading.facts | {"pedigree": converted.samples.pedigree})
 
@@ -47,7 +45,7 @@ def _converted(job: Job, reading: Reading) -> Converted:
 
 def ingest(job: Job) -> None:
     """Read and cross-check the inputs."""
-    config, reading = job.config, Reading(job.config.input, job.threads)
+    config, reading = job.config, start_reading(job.config, job.threads)
     stored = config.kind == "genotypes" and needs_conversion(config.genotypes)
     study = read_study(config, reading, _converted(job, reading) if stored else None)
     samples = study.samples
@@ -98,6 +96,7 @@ def load_study(job: Job) -> Study:
 
 def test_summary(job: Job) -> None:
     """The `test` step for summary statistics, which only completes them."""
+    from genesieve.analysis.inflation import inflation_facts
     from genesieve.analysis.summary import complete_statistics
 
     given, features, read = job.read(SUMMARY), job.read(FEATURES), job.facts(SAMPLES)
@@ -106,5 +105,9 @@ def test_summary(job: Job) -> None:
     known = [
         frame[frame.columns.intersection(declared).difference(tests.columns)] for frame in (features, given)
     ]
-    facts |= {key: read[key] for key in read.keys() & {"total_tests"}}
+    if "total_tests" in read:
+        facts["total_tests"] = read["total_tests"]
+    elif "pos" in features or "effect_allele" in features:
+        inflation = inflation_facts(tests["neg_log10_p"].to_numpy())
+        facts |= inflation | {"warnings": facts["warnings"] + inflation.get("warnings", [])}
     job.write(STATISTICS, pd.concat([*known, tests], axis="columns"), facts)

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from genesieve.errors import InputError
 from genesieve.readers.reading import Reading
-from genesieve.readers.text import check_bgzip_end
-from genesieve.readers.variants import (
+from genesieve.readers.tabular.text import check_bgzip_end
+from genesieve.readers.variants.calls import (
     BLOCK_CALLS,
     Calls,
     FieldTally,

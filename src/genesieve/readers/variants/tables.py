@@ -13,13 +13,18 @@ from numpy.typing import NDArray
 from genesieve.errors import InputError, examples
 from genesieve.parallel import blocks
 from genesieve.readers.matching import in_sheets
-from genesieve.readers.matrix import Layout, expected_names, layout_by_column, layout_by_row, samples_in_rows
-from genesieve.readers.opening import open_table
-from genesieve.readers.plink import with_sample_ids
+from genesieve.readers.matrices.layout import (
+    Layout,
+    expected_names,
+    layout_by_column,
+    layout_by_row,
+    samples_in_rows,
+)
 from genesieve.readers.reading import Reading
 from genesieve.readers.sheets import Sheet
-from genesieve.readers.table import Batch, Columns, Table
-from genesieve.readers.variants import (
+from genesieve.readers.tabular.opening import open_table
+from genesieve.readers.tabular.table import Batch, Columns, Table
+from genesieve.readers.variants.calls import (
     BLOCK_CALLS,
     Calls,
     GenotypeFile,
@@ -27,13 +32,14 @@ from genesieve.readers.variants import (
     positions,
     variant_table,
 )
+from genesieve.readers.variants.plink import with_sample_ids
 
 _RAW = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]
 _TRAW = ["CHR", "SNP", "(C)M", "POS", "COUNTED", "ALT"]
 _RAW_NAME = re.compile(r"(?P<id>.*)_(?P<counted>[^_(]+)(\(/(?P<other>.*)\))?")
 _UNPLACED = (
-    "The genotype table gives no positions, so all variants count as unplaced on one chromosome. Loci and mixed "
-    "models do better with a format that has them."
+    "The genotype table gives no positions, so all variants count as unplaced on one chromosome. Loci and "
+    "mixed models do better with a format that has them."
 )
 
 
@@ -46,8 +52,9 @@ def _dosages(table: Table, layout: Layout, batch: Batch) -> NDArray[np.float32]:
             raise table.fault(
                 batch.lines[row],
                 layout.values[column],
-                f"a genotype counts an allele from 0 to 2, but there is {examples(np.unique(values[strict]), 3)}. "
-                "If that means missing, list it under `input.missing`.",
+                "a genotype counts an allele from 0 to 2, but there is "
+                f"{examples(np.unique(values[strict]), 3)}. If that means missing, list it under "
+                "`input.missing`.",
             )
         values[outside] = np.nan
     return values
@@ -76,7 +83,7 @@ def _by_variant(table: Table, layout: Layout, alleles: Sequence[int | None]) -> 
 
 
 def _by_sample(table: Table, layout: Layout, variants: pa.Table) -> tuple[pd.DataFrame, Iterator[Calls]]:
-    """The text columns of a table with a row for each sample, and its calls, turned round through a scratch file."""
+    """The labels of a table with a row for each sample, and its calls, turned round in a scratch file."""
     table.reading.notes.append(_UNPLACED)
     spool = TemporaryFile()  # noqa: SIM115 - the iterator below owns it
     parts = []
@@ -127,8 +134,8 @@ def _open_plain(table: Table, sheets: Sequence[Sheet]) -> GenotypeFile:
             and sheets
         ):
             raise InputError(
-                f"{table.path} could be read either way round: its rows and its columns are both named like the "
-                f"samples ({examples(table.peek(0), 3)}). Give the variants other names."
+                f"{table.path} could be read either way round: its rows and its columns are both named like "
+                f"the samples ({examples(table.peek(0), 3)}). Give the variants other names."
             )
         return _by_variant(table, layout, [table.find("effect_allele"), table.find("other_allele")])
     layout = layout_by_row(table, id_column, sheets)

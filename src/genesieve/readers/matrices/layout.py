@@ -10,12 +10,12 @@ import pyarrow as pa
 
 from genesieve.arrays import Floats
 from genesieve.errors import InputError, examples
-from genesieve.readers.cells import fold
 from genesieve.readers.identifiers import annotation_name
 from genesieve.readers.matching import in_sheets, likely_id_columns
 from genesieve.readers.reading import Reading
 from genesieve.readers.sheets import Sheet
-from genesieve.readers.table import Batch, Columns, Table
+from genesieve.readers.tabular.cells import fold
+from genesieve.readers.tabular.table import Batch, Columns, Table
 
 _ID_LIKE = re.compile(r"(.*_)?(id|feature|gene|probe|probe_?set|clone|entrez|snp|marker|variant)(_?id|_ref)?")
 _NUMERIC_ANNOTATION = re.compile(
@@ -135,22 +135,23 @@ def read_rows(table: Table, layout: Layout) -> tuple[pd.DataFrame, Floats]:
             raise table.fault(
                 batch.lines[row],
                 layout.values[column],
-                "an infinite value, as the logarithm of 0 gives. Write NA there, or give unlogged values with "
-                "`input.scale: linear` and an `input.floor`.",
+                "an infinite value, as the logarithm of 0 gives. Write NA there, or give unlogged values "
+                "with `input.scale: linear` and an `input.floor`.",
             )
         return batch.text, batch.numbers
 
-    text, blocks = zip(*table.map(check, layout.columns), strict=True)
+    batches = table.map(check, layout.columns)
+    # Fresh memory is slow to touch, so counting the lines first costs less than a second copy would.
+    values = np.empty((table.most_rows(), len(layout.values)), order="F")
+    text, filled = [], 0
+    for cells, numbers in batches:
+        values[filled : filled + len(numbers)] = numbers
+        filled += len(numbers)
+        text.append(cells)
     rows = labels(table, layout, [pa.chunked_array(parts) for parts in zip(*text, strict=True)])
     if fold(last := rows["feature"].iloc[-1]) in _TOTALS:
         raise InputError(f"{table.path} ends with a row {last!r}, which sums up the others. Delete that row.")
-    values = np.empty((len(rows), len(layout.values)), order="F")
-
-    def fill(columns: slice) -> None:
-        np.concatenate([block[:, columns] for block in blocks], out=values[:, columns])
-
-    list(table.reading.stream(fill, (slice(first, first + 128) for first in range(0, values.shape[1], 128))))
-    return rows, values
+    return rows, values[:filled]
 
 
 def sample_list(table: Table, ids: Sequence[str] | pd.Series) -> Sheet:

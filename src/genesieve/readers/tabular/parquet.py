@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from genesieve.errors import InputError
-from genesieve.readers.cells import blank_codes, tidy
 from genesieve.readers.reading import Reading
-from genesieve.readers.table import HEAD_ROWS, Batch, Columns, Table, as_matrix
+from genesieve.readers.tabular.cells import blank_codes, tidy
+from genesieve.readers.tabular.table import HEAD_ROWS, Batch, Columns, Table, as_matrix
 
 R = TypeVar("R")
 _BATCH_CELLS = 1 << 22
@@ -36,6 +36,10 @@ def _as_text(column: pa.Array) -> pa.Array:
 
 @dataclass(frozen=True)
 class ParquetTable(Table):
+    def most_rows(self) -> int:
+        with _opened(self.path) as file:
+            return int(file.metadata.num_rows)
+
     def _map(self, convert: Callable[[Batch], R], columns: Columns) -> Iterator[R]:
         first = 1
         with _opened(self.path) as file:

@@ -3,11 +3,11 @@
 from collections.abc import Collection
 from pathlib import Path
 
-from genesieve.readers.delimited import open_delimited
-from genesieve.readers.parquet import open_parquet
 from genesieve.readers.reading import Reading
-from genesieve.readers.table import Table
-from genesieve.readers.text import Text, first_bytes, open_text
+from genesieve.readers.tabular.header import open_delimited
+from genesieve.readers.tabular.parquet import open_parquet
+from genesieve.readers.tabular.table import Table
+from genesieve.readers.tabular.text import Text, first_bytes, open_text
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 
@@ -28,7 +28,7 @@ def open_source(path: Path, reading: Reading, expected: Collection[str] = ()) ->
         return open_parquet(path, reading)
     # Many tools name their tab-separated text .xls.
     if path.suffix.lower() in _WORKBOOKS and magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-        from genesieve.readers.workbook import open_workbook
+        from genesieve.readers.tabular.workbook import open_workbook
 
         return open_workbook(path, expected, reading.options.sheet)
     return open_text(path)

@@ -18,12 +18,12 @@ from genesieve.readers.chromosomes import canonical_chromosomes
 from genesieve.readers.identifiers import with_unique_keys
 from genesieve.readers.reading import Reading
 from genesieve.readers.sheets import Sheet
-from genesieve.readers.table import Table
+from genesieve.readers.tabular.table import Table
 
 VARIANT_COLUMNS = ["feature", "chrom", "pos", "effect_allele", "other_allele"]
 BLOCK_CALLS = 1 << 22
 HAPLOID_NOTE = "Haploid calls, such as those of X in males, count 0 or 2 copies. Adjust for sex to test them."
-MULTIALLELIC_NOTE = "A record with several alternative alleles gives one test for each, of that allele against all the others."
+MULTIALLELIC_NOTE = "Each ALT of a multi-allelic record is tested on its own, against all the other alleles."
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class FieldTally:
 
 @contextmanager
 def library_faults(path: Path) -> Iterator[None]:
-    """Blame the file for what its reading library raises. Those libraries have no error class of their own."""
+    """Blame the file for what its reading library raises. They have no error class of their own."""
     try:
         yield
     except InputError:
@@ -122,8 +122,8 @@ def finish_variants(parts: Sequence[pa.Table], reading: Reading) -> pd.DataFrame
         if failed.any():
             reading.warnings.append(
                 f"{failed.sum():,} variants have a FILTER other than PASS "
-                f"({examples(variants['filter'][failed].unique(), 3)}). They are tested, as in PLINK, and marked "
-                "in the column `filter`. To leave them out, use `bcftools view -f PASS,.` first."
+                f"({examples(variants['filter'][failed].unique(), 3)}). They are tested, as in PLINK, and "
+                "marked in the column `filter`. To leave them out, use `bcftools view -f PASS,.` first."
             )
         else:
             del variants["filter"]
@@ -136,7 +136,8 @@ def check_same_samples(first: Sheet, other: Sheet) -> None:
         odd = sorted(set(ours) ^ set(theirs))
         raise InputError(
             f"{other.path} and {first.path} must list the same samples in the same order, but "
-            f"{f'only one has {examples(odd)}' if odd else 'their orders differ'}. Write them again from one list."
+            f"{f'only one has {examples(odd)}' if odd else 'their orders differ'}. Write them again from "
+            "one list."
         )
 
 

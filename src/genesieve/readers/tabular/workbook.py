@@ -18,8 +18,8 @@ from python_calamine import (
 )
 
 from genesieve.errors import InputError, examples
-from genesieve.readers.cells import fold
-from genesieve.readers.text import Text
+from genesieve.readers.tabular.cells import fold
+from genesieve.readers.tabular.text import Text
 
 MOST_UNPACKED_BYTES = 2 << 30
 MOST_CELLS = 100_000_000
@@ -31,7 +31,8 @@ def _check_size(path: Path) -> None:
     with zipfile.ZipFile(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > MOST_UNPACKED_BYTES:
             raise InputError(
-                f"{path} unpacks to more than {MOST_UNPACKED_BYTES >> 30} GB, which is the limit. Save it as CSV."
+                f"{path} unpacks to more than {MOST_UNPACKED_BYTES >> 30} GB, which is the limit. Save it "
+                "as CSV."
             )
         for name in archive.namelist():
             with archive.open(name) as member:
@@ -40,8 +41,9 @@ def _check_size(path: Path) -> None:
                 columns = sum((letter - 64) * 26**place for place, letter in enumerate(corner[1][::-1]))
                 if columns * int(corner[2]) > MOST_CELLS:
                     raise InputError(
-                        f"{path} has a sheet of more than {MOST_CELLS:,} cells, which is the limit: it reaches "
-                        f"to {(corner[1] + corner[2]).decode()}. Delete stray cells, or save it as CSV."
+                        f"{path} has a sheet of more than {MOST_CELLS:,} cells, which is the limit: it "
+                        f"reaches to {(corner[1] + corner[2]).decode()}. Delete stray cells, or save it as "
+                        "CSV."
                     )
 
 

@@ -7,10 +7,11 @@ from dataclasses import replace
 import pandas as pd
 
 from genesieve.errors import InputError
-from genesieve.readers.delimited import open_delimited, split_rows
-from genesieve.readers.matrix import Layout, Matrix, read_with_layout
+from genesieve.readers.matrices.layout import Layout, Matrix, read_with_layout
 from genesieve.readers.reading import Reading
-from genesieve.readers.text import Text
+from genesieve.readers.tabular.delimited import split_rows
+from genesieve.readers.tabular.header import open_delimited
+from genesieve.readers.tabular.text import Text
 
 _BEGIN, _END = "!series_matrix_table_begin", "!series_matrix_table_end"
 _ALWAYS_KEPT = re.compile(r"title|source_name_ch\d")

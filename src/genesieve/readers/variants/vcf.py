@@ -11,10 +11,11 @@ import pyarrow.compute as pc
 from genesieve.arrays import Ints
 from genesieve.errors import InputError, examples
 from genesieve.genotypes.packing import packed_width
-from genesieve.readers import vcf_kernels as kernels
 from genesieve.readers.reading import Reading
-from genesieve.readers.text import Block, Text, open_text
-from genesieve.readers.variants import (
+from genesieve.readers.tabular.decimals import strings
+from genesieve.readers.tabular.text import Block, Text, open_text
+from genesieve.readers.variants import vcf_kernels as kernels
+from genesieve.readers.variants.calls import (
     Calls,
     FieldTally,
     GenotypeFile,
@@ -49,13 +50,14 @@ class _Parser:
             raise self._uneven(lines[short][0])
         try:
             fixed = {
-                field: _strings(data, edges, field)
+                field: strings(data, edges[:, field], edges[:, field + 1] - 1)
                 for field in (_CHROM, _POS, _ID, _REF, _ALT, _FILTER, _FORMAT)
             }
             pos = fixed[_POS].cast(pa.int64())
         except pa.ArrowInvalid as error:
             raise InputError(
-                f"{self.text.path}, lines {lines[0]:,} to {lines[-1]:,}: a damaged position or name ({error})."
+                f"{self.text.path}, lines {lines[0]:,} to {lines[-1]:,}: a damaged position or name "
+                f"({error})."
             ) from None
         alt = fixed[_ALT]
         n_alt = np.asarray(pc.count_substring(alt, ",")) + np.asarray(pc.not_equal(alt, "."))
@@ -88,8 +90,9 @@ class _Parser:
         places = places[np.asarray(coded.indices)]
         if (lacking := places.max(axis=1) < 0).any():
             raise InputError(
-                f"{self.text.path}, line {lines[lacking][0]:,}: the FORMAT {examples(formats.filter(lacking), 1)} "
-                f"has no {' or '.join(filter(None, wanted))}. Add genotypes, or remove such records."
+                f"{self.text.path}, line {lines[lacking][0]:,}: the FORMAT "
+                f"{examples(formats.filter(lacking), 1)} has no {' or '.join(filter(None, wanted))}. Add "
+                "genotypes, or remove such records."
             )
         return np.asarray(places, np.int64)
 
@@ -108,13 +111,6 @@ class _Parser:
             f"{self.text.path}, line {line:,}: the sample {self.samples[sample]!r} "
             f"{_FAULTS[tally[kernels.FAULT]]}: {examples([cells[sample]])}. Correct or remove the record."
         )
-
-
-def _strings(data: kernels.Bytes, edges: Ints, field: int) -> pa.Array:
-    buffers = map(pa.py_buffer, kernels.gather(data, edges, field))
-    strings = pa.StringArray.from_buffers(len(edges), *buffers)
-    strings.validate(full=True)
-    return strings
 
 
 def open_genotypes(path: Path, reading: Reading) -> GenotypeFile:

@@ -12,8 +12,8 @@ import pyarrow as pa
 
 from genesieve.arrays import Floats, Ints
 from genesieve.errors import InputError, examples, suggest
-from genesieve.readers.cells import fold, looks_numeric, parse_numbers
 from genesieve.readers.reading import Reading
+from genesieve.readers.tabular.cells import fold, looks_numeric, parse_numbers
 
 R = TypeVar("R")
 MOST_COLUMNS = 2_000_000
@@ -48,6 +48,10 @@ class Table(ABC):
     names: list[str]  # empty for a column with no name
     head: list[list[str]]  # the first rows, from which readers judge what each column holds
     separator: str
+
+    @abstractmethod
+    def most_rows(self) -> int:
+        """A close upper bound on the number of rows."""
 
     @abstractmethod
     def _map(self, convert: Callable[[Batch], R], columns: Columns) -> Iterator[R]: ...

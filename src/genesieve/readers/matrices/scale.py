@@ -38,13 +38,13 @@ def _check_logged(rows: Floats, path: Path, reading: Reading) -> None:
     remedy = "Set `input.scale: linear` to have them logged, or `as_is` to take them as they are."
     if (top := np.quantile(values, 0.99)) > _SURELY_UNLOGGED:
         raise InputError(
-            f"{path} does not hold log2 values, as `input.scale` says: 1% of them are above {top:,.0f}. {remedy} "
-            "Give RNA-seq counts under `counts`."
+            f"{path} does not hold log2 values, as `input.scale` says: 1% of them are above {top:,.0f}. "
+            f"{remedy} Give RNA-seq counts under `counts`."
         )
     if _looks_like_ratios(rows):
         raise InputError(
-            f"{path} does not hold log2 values, as `input.scale` says: they are all positive and every feature "
-            f"is centred near 1, as unlogged ratios are. {remedy}"
+            f"{path} does not hold log2 values, as `input.scale` says: they are all positive and every "
+            f"feature is centred near 1, as unlogged ratios are. {remedy}"
         )
     if values.min() >= 0 and not (values % 1).any():
         reading.warnings.append(
@@ -86,7 +86,7 @@ def to_log_scale(values: Floats, listed: Bools, path: Path, reading: Reading) ->
         around_one = np.nanmin(rows) > 0 and 0.7 < np.nanmedian(rows) < 1.4
         if 1 < top < _LARGEST_LOG and not (around_one or _looks_like_ratios(rows)):
             raise InputError(
-                f"{path} seems to be logged already: its values lie between {np.nanmin(rows):.3g} and {top:.3g}, "
-                "and `input.scale: linear` would log them again. Set `input.scale: log2`."
+                f"{path} seems to be logged already: its values lie between {np.nanmin(rows):.3g} and "
+                f"{top:.3g}, and `input.scale: linear` would log them again. Set `input.scale: log2`."
             )
         _take_logs(values, listed, path, reading)

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from genesieve.arrays import Bools, Floats
+from genesieve.errors import InputError, examples
 
 # A label can be "null" or "nan" (a genotype, a gene), so fewer codes are missing among labels.
 MISSING_LABELS = ("", "NA", "NaN", "N/A", "n/a", "#NA", "#N/A", ".")
@@ -55,6 +56,15 @@ def decimal_mark(cells: Sequence[str], separator: str) -> str | None:
     return "."
 
 
+def doubtful_marks(place: object, cells: Iterable[str]) -> InputError:
+    marked = list(filter(_THOUSANDS.fullmatch, cells))[:3]
+    return InputError(
+        f"{place} has numbers such as {examples(marked)}, whose marks could stand for decimals or for "
+        "thousands. Save them with no thousands marks, in a file parted by tabs or commas with decimal "
+        "points."
+    )
+
+
 def parse_numbers(strings: pa.Array, mark: str, missing: Sequence[str]) -> tuple[Floats, Bools]:
     """The numbers, NaN where there is none, and which cells are neither a number nor a missing value."""
     absent = is_among(strings, (*MISSING_NUMBERS, *missing))
@@ -64,6 +74,7 @@ def parse_numbers(strings: pa.Array, mark: str, missing: Sequence[str]) -> tuple
     try:
         numbers = pc.if_else(absent, None, strings).cast(pa.float64())
     except pa.ArrowInvalid:
+        strings = pc.replace_substring(strings, "\N{MINUS SIGN}", "-")
         valid = np.asarray(pc.match_substring_regex(strings, f"^({_NUMBER}|[+-]?(?i:inf|infinity))$"))
         wrong = ~valid & ~absent
         numbers = pc.if_else(absent | wrong, None, strings).cast(pa.float64())

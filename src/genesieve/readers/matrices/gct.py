@@ -5,10 +5,11 @@ from dataclasses import replace
 from itertools import islice
 
 from genesieve.errors import InputError, examples
-from genesieve.readers.delimited import open_delimited, split_rows
-from genesieve.readers.matrix import Layout, Matrix, read_with_layout
+from genesieve.readers.matrices.layout import Layout, Matrix, read_with_layout
 from genesieve.readers.reading import Reading
-from genesieve.readers.text import Text
+from genesieve.readers.tabular.delimited import split_rows
+from genesieve.readers.tabular.header import open_delimited
+from genesieve.readers.tabular.text import Text
 
 _MISSING_ANNOTATION = "-666"
 

@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from genesieve.arrays import Ints
 from genesieve.compiled import kernel
+from genesieve.genotypes.packing import Bytes
 
-Bytes = NDArray[np.uint8]
 Singles = NDArray[np.float32]
 
 FIXED_FIELDS = 9
@@ -36,19 +36,6 @@ def find_fields(data: Bytes, starts: Ints, ends: Ints) -> Ints:
                 if field > FIXED_FIELDS:
                     break
     return edges
-
-
-@kernel
-def gather(data: Bytes, edges: Ints, field: int) -> tuple[NDArray[np.int32], Bytes]:
-    """One fixed field of every line, as the offsets and bytes of an Arrow string array."""
-    offsets = np.zeros(len(edges) + 1, np.int32)
-    for line in range(len(edges)):
-        offsets[line + 1] = offsets[line] + edges[line, field + 1] - edges[line, field] - 1
-    text = np.empty(offsets[-1], np.uint8)
-    for line in range(len(edges)):
-        for step in range(offsets[line + 1] - offsets[line]):
-            text[offsets[line] + step] = data[edges[line, field] + step]
-    return offsets, text
 
 
 @kernel(inline="always")
@@ -94,7 +81,7 @@ def _decimal(data: Bytes, at: int) -> tuple[float, int]:
     return (value if after > at else -1.0), after
 
 
-@kernel
+@kernel(_nrt=False)  # counting references to the arrays would double its time
 def _decode_record(data: Bytes, record: Ints, out: Singles, tally: Ints) -> None:
     """Fill `out` (alternative alleles x samples) from any record, or leave a fault in `tally`."""
     at, n_alt, gt_at, ds_at = record[START], record[N_ALT], record[GT_AT], record[DS_AT]

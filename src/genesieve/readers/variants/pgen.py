@@ -9,10 +9,9 @@ import pgenlib
 import pyarrow.compute as pc
 
 from genesieve.parallel import blocks
-from genesieve.readers.plink import beside, read_variants, with_sample_ids
 from genesieve.readers.reading import Reading
 from genesieve.readers.sheets import read_sheet
-from genesieve.readers.variants import (
+from genesieve.readers.variants.calls import (
     BLOCK_CALLS,
     MULTIALLELIC_NOTE,
     Calls,
@@ -20,6 +19,7 @@ from genesieve.readers.variants import (
     by_allele,
     library_faults,
 )
+from genesieve.readers.variants.plink import beside, read_variants, with_sample_ids
 
 
 def open_genotypes(path: Path, reading: Reading) -> GenotypeFile:

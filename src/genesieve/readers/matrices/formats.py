@@ -3,16 +3,16 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from genesieve.readers.counts import read_sample_files, refuse_non_matrix
-from genesieve.readers.gct import is_gct, read_gct
-from genesieve.readers.geo import is_series_matrix, read_series_matrix
-from genesieve.readers.h5ad import read_h5ad
-from genesieve.readers.matrix import Matrix, expected_names, read_plain
-from genesieve.readers.opening import as_table, extension, open_source
+from genesieve.readers.matrices.counts import read_sample_files, refuse_non_matrix
+from genesieve.readers.matrices.gct import is_gct, read_gct
+from genesieve.readers.matrices.geo import is_series_matrix, read_series_matrix
+from genesieve.readers.matrices.h5ad import read_h5ad
+from genesieve.readers.matrices.layout import Matrix, expected_names, read_plain
 from genesieve.readers.reading import Reading
 from genesieve.readers.sheets import Sheet
-from genesieve.readers.table import Table
-from genesieve.readers.text import Text
+from genesieve.readers.tabular.opening import as_table, extension, open_source
+from genesieve.readers.tabular.table import Table
+from genesieve.readers.tabular.text import Text
 
 _FORMATS = ((is_series_matrix, read_series_matrix), (is_gct, read_gct))
 

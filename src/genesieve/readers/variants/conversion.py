@@ -14,11 +14,11 @@ from genesieve.errors import InputError, examples
 from genesieve.genotypes import Genotypes, StoreWriter
 from genesieve.parallel import progress
 from genesieve.readers.matching import join_sheets
-from genesieve.readers.opening import extension
 from genesieve.readers.reading import Reading
 from genesieve.readers.sheets import Sheet
-from genesieve.readers.text import first_bytes
-from genesieve.readers.variants import GenotypeFile, check_distinct, check_same_samples, finish_variants
+from genesieve.readers.tabular.opening import extension
+from genesieve.readers.tabular.text import first_bytes
+from genesieve.readers.variants.calls import GenotypeFile, check_distinct, check_same_samples, finish_variants
 
 # The module whose `open_genotypes(path, reading)` reads each ending. Each is slow to import.
 FORMATS = {".vcf": "vcf", ".bcf": "bcf", ".pgen": "pgen", ".bgen": "bgen"}
@@ -50,10 +50,12 @@ def open_genotype_file(path: Path, sheets: Sequence[Sheet], reading: Reading) ->
         raise InputError(f"{path} is in a format that is not read. Convert it with `plink2 --make-bed`.")
     first_bytes(path, 0)
     if ending not in FORMATS:
-        from genesieve.readers.genotype_tables import open_genotype_table
+        from genesieve.readers.variants.tables import open_genotype_table
 
         return open_genotype_table(path, sheets, reading)
-    file: GenotypeFile = import_module(f"genesieve.readers.{FORMATS[ending]}").open_genotypes(path, reading)
+    file: GenotypeFile = import_module(f"genesieve.readers.variants.{FORMATS[ending]}").open_genotypes(
+        path, reading
+    )
     return file
 
 

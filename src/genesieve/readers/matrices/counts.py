@@ -9,13 +9,13 @@ import pandas as pd
 
 from genesieve.arrays import Bools, Floats
 from genesieve.errors import InputError, examples
-from genesieve.readers.cells import looks_numeric
-from genesieve.readers.delimited import TextTable
-from genesieve.readers.matrix import Layout, Matrix, read_rows
-from genesieve.readers.opening import open_table
+from genesieve.readers.matrices.layout import Layout, Matrix, read_rows
 from genesieve.readers.reading import Reading
 from genesieve.readers.sheets import Sheet
-from genesieve.readers.table import Table
+from genesieve.readers.tabular.cells import looks_numeric
+from genesieve.readers.tabular.delimited import TextTable
+from genesieve.readers.tabular.opening import open_table
+from genesieve.readers.tabular.table import Table
 
 _TALLIES = r"N_(unmapped|multimapping|noFeature|ambiguous)$|__"  # reads that STAR and HTSeq gave to no gene
 _STRANDS = ["unstranded", "forward", "reverse"]
@@ -56,8 +56,8 @@ def _read_one(path: Path, reading: Reading) -> tuple[pd.Series, Floats]:
         columns = [column or width - 1]
     else:
         raise InputError(
-            f"{path} is not one sample's counts from STAR, Salmon, RSEM, kallisto, HTSeq or featureCounts: its "
-            f"columns are {examples(table.names, 8)}. Give one matrix, or one such file for each sample."
+            f"{path} is not one sample's counts from STAR, Salmon, RSEM, kallisto, HTSeq or featureCounts: "
+            f"its columns are {examples(table.names, 8)}. Give one matrix, or one such file for each sample."
         )
     genes, counts = read_rows(table, Layout(0, [], columns))
     return genes["feature"], counts
@@ -89,8 +89,8 @@ def read_sample_files(paths: Sequence[Path], reading: Reading) -> Matrix:
         if not own.equals(genes) or values.shape != first.shape:
             raise InputError(
                 f"{path} does not have the genes and columns of {paths[0]} (only one has "
-                f"{examples(sorted(set(own) ^ set(genes)), 3) or 'some rows'}). One is cut short, or they were "
-                "counted against different annotations."
+                f"{examples(sorted(set(own) ^ set(genes)), 3) or 'some rows'}). One is cut short, or they "
+                "were counted against different annotations."
             )
         counts.append(values)
     column = _strand(genes, counts, reading) if first.shape[1] == len(_STRANDS) else 0

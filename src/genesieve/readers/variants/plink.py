@@ -9,12 +9,13 @@ import pyarrow as pa
 
 from genesieve.errors import InputError
 from genesieve.genotypes import Genotypes, open_bed
-from genesieve.readers.delimited import WHITESPACE, open_delimited
 from genesieve.readers.reading import Reading
 from genesieve.readers.sheets import Sheet, read_sheet
-from genesieve.readers.table import Batch, Columns
-from genesieve.readers.text import first_bytes, open_text
-from genesieve.readers.variants import (
+from genesieve.readers.tabular.delimited import WHITESPACE
+from genesieve.readers.tabular.header import open_delimited
+from genesieve.readers.tabular.table import Batch, Columns
+from genesieve.readers.tabular.text import first_bytes, open_text
+from genesieve.readers.variants.calls import (
     check_distinct,
     check_same_samples,
     finish_variants,
@@ -82,8 +83,8 @@ def read_bed(paths: Sequence[Path], reading: Reading) -> tuple[Sheet, pd.DataFra
         if (found := open_bed(path, n_samples).n_variants) != len(parts[-1]):
             raise InputError(
                 f"{path} has the wrong size: for the {n_samples:,} samples of its .fam it holds {found:,} "
-                f"variants, and its .bim lists {len(parts[-1]):,}. One of the three is cut short, or belongs to "
-                "another set."
+                f"variants, and its .bim lists {len(parts[-1]):,}. One of the three is cut short, or "
+                "belongs to another set."
             )
     check_distinct(parts, paths)
     return samples[0], finish_variants(parts, reading), open_bed(paths, len(samples[0].cells))

@@ -7,7 +7,7 @@ import pandas as pd
 
 from genesieve.errors import InputError
 from genesieve.readers.identifiers import annotation_name
-from genesieve.readers.matrix import Matrix
+from genesieve.readers.matrices.layout import Matrix
 from genesieve.readers.reading import Reading
 from genesieve.readers.sheets import Sheet
 
@@ -32,7 +32,8 @@ def read_h5ad(path: Path, reading: Reading, *, counts: bool) -> Matrix:
         raise InputError(f"{path} is cut short, damaged or not an h5ad file ({error}).") from None
     if data.n_obs * data.n_vars > MOST_VALUES:
         raise InputError(
-            f"{path} has more than {MOST_VALUES:,} values, which is the limit. Sum single cells by sample first."
+            f"{path} has more than {MOST_VALUES:,} values, which is the limit. Sum single cells by sample "
+            "first."
         )
     layered = counts and "counts" in data.layers
     values = data.layers["counts"] if layered else data.X

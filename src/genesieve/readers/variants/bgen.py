@@ -11,12 +11,12 @@ from bgen import BgenReader
 from numpy.typing import NDArray
 
 from genesieve.errors import InputError
-from genesieve.readers.delimited import WHITESPACE, open_delimited
-from genesieve.readers.plink import beside, with_sample_ids
 from genesieve.readers.reading import Reading
 from genesieve.readers.sheets import Sheet, as_sheet
-from genesieve.readers.text import open_text
-from genesieve.readers.variants import (
+from genesieve.readers.tabular.delimited import WHITESPACE
+from genesieve.readers.tabular.header import open_delimited
+from genesieve.readers.tabular.text import open_text
+from genesieve.readers.variants.calls import (
     BLOCK_CALLS,
     HAPLOID_NOTE,
     MULTIALLELIC_NOTE,
@@ -27,6 +27,7 @@ from genesieve.readers.variants import (
     named_samples,
     variant_table,
 )
+from genesieve.readers.variants.plink import beside, with_sample_ids
 
 
 def _read_sample_file(path: Path, reading: Reading) -> Sheet:
@@ -48,7 +49,7 @@ def _from_probabilities(variant: Any) -> NDArray[np.float32]:
         else:
             # BGEN orders genotypes by their last allele first.
             genotypes = sorted(combinations_with_replacement(range(n_alleles), ploidy), key=lambda g: g[::-1])
-            copies = np.array([np.bincount(genotype, minlength=n_alleles) for genotype in genotypes]).T
+            copies = np.array([np.bincount(genotype, minlength=n_alleles) for genotype in genotypes], float).T
         own = variant.ploidy == ploidy
         counts[:, own] = copies @ probabilities[own, : copies.shape[1]].T * (2 / ploidy)
     return counts[1:]

@@ -56,7 +56,7 @@ def _unpacked(path: Path) -> Iterator[IO[bytes]]:
     stream: Any
     if magic.startswith(b"\x1f\x8b"):
         check_bgzip_end(path)
-        stream = igzip.IGzipFile(path)
+        stream = igzip.IGzipFile(path)  # type: ignore[no-untyped-call]
     elif magic == b"\x28\xb5\x2f\xfd":
         stream = io.BufferedReader(pa.input_stream(str(path), compression="zstd"))
     else:
@@ -64,7 +64,7 @@ def _unpacked(path: Path) -> Iterator[IO[bytes]]:
     try:
         with stream:
             yield stream
-    except (OSError, EOFError, isal_zlib.error) as error:
+    except (OSError, EOFError, isal_zlib.error) as error:  # type: ignore[misc]
         raise InputError(f"{path} is cut short or damaged ({error}). Copy it again.") from None
 
 
@@ -162,7 +162,9 @@ def open_text(path: Path) -> Text:
             raise InputError(f"{path} is not a text table: it is {what}.")
     is_whole = len(head) < _HEAD_BYTES
     sample = head if is_whole else head[: head.rfind(b"\n")]
-    match = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=np.inf, preemptive_behaviour=False).best()
+    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=np.inf, preemptive_behaviour=False)
+    # Its own ranking goes by how much the text looks like prose, which a table never does.
+    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
     if match is None:
         raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
     return Text(path, match.encoding, head if is_whole else None, b"\n" in head or b"\r" not in head)

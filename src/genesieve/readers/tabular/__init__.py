@@ -1,0 +1,1 @@
+"""The one reader for tables, which serves every input."""

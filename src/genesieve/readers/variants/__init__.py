@@ -1,0 +1,1 @@
+"""Genotypes, and the variants that they belong to."""
