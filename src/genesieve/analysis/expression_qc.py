@@ -10,7 +10,7 @@ from scipy import special
 from genesieve.analysis.design import Design
 from genesieve.analysis.expression import LogValues
 from genesieve.analysis.sheet import Sheet, Variable, describe_column
-from genesieve.arrays import Floats
+from genesieve.arrays import Floats, Ints
 from genesieve.association.array_quality import alike_pairs, explained_by, outlying_samples, sample_components
 from genesieve.config import Analysis, Config
 from genesieve.errors import examples
@@ -36,42 +36,39 @@ def check_samples(
 ) -> SampleChecks:
     """Distributions, principal components, outliers and repeats, from evenly spaced features."""
     stride = -(-len(data.values) // max(_CELLS // len(design.rows), _FEWEST_FEATURES))
-    values = np.ascontiguousarray(
-        data.values[::stride, design.rows if data.samples is not None else slice(None)]
+    spaced = np.ascontiguousarray(
+        data.values[::stride, slice(None) if data.samples is None else data.samples]
     )
-    measures = _distributions(values)
-    values = _filled(values)
+    values, names = _filled(spaced), samples["sample"].to_numpy()[design.rows]
     scores, shares = sample_components(values, _COMPONENTS)
     distance, outlier = outlying_samples(values, design.groups)
-    measures |= {"distance": distance, "outlier": pd.array(outlier, dtype="boolean")}
+    measures = _distributions(spaced) | {"distance": distance, "outlier": pd.array(outlier, dtype="boolean")}
     measures |= {f"PC{i + 1}": score for i, score in enumerate(scores.T)}
-    measures["group"] = pd.array(
-        [None] * len(distance) if design.groups is None else np.array(design.levels)[design.groups],
-        dtype="str",
-    )
-    measures["response"] = np.nan if design.response is None else design.response
     if data.library_sizes is not None:
         measures["library_size"] = data.library_sizes
-    table = samples[["sample"]].reset_index(drop=True)
-    table["analysed"] = table.index.isin(design.rows)
-    table["reason"] = table["sample"].map(design.dropped.set_index("sample")["reason"]).astype("str")
     analysed = pd.DataFrame(measures, index=design.rows)
-    names = table["sample"].to_numpy()[design.rows]
     pairs = _pairs(values, names, design)
     columns = _sheet_columns(Sheet(samples, config.types), design)
-    adjusted = {name.casefold() for name in [*design.facts["covariates"], analysis.block or ""]}
     facts: dict[str, Any] = {
         "n_features": len(values),
         "variance_explained": shares.tolist(),
         "pc_associations": [_association(column, scores) for column in columns],
-        "crosstabs": [
-            _crosstab(column, design) | {"adjusted": column.name.casefold() in adjusted}
-            for column in columns
-            if design.levels and column.levels and column.name not in design.facts["variable"].split(":")
-        ],
+        "crosstabs": _crosstabs(columns, design, analysis.block),
     }
     facts["warnings"] = _warnings(analysed, names, pairs, facts)
-    return SampleChecks(table.join(analysed), pairs, facts)
+    return SampleChecks(_roles(samples, design).join(analysed), pairs, facts)
+
+
+def _roles(samples: pd.DataFrame, design: Design) -> pd.DataFrame:
+    """Every sample of the data, with its part in the analysis."""
+    table = samples[["sample"]].reset_index(drop=True)
+    groups = None if design.groups is None else np.array(design.levels)[design.groups]
+    return table.assign(
+        analysed=table.index.isin(design.rows),
+        reason=table["sample"].map(design.dropped.set_index("sample")["reason"]).astype("str"),
+        group=pd.Series(groups, index=design.rows, dtype="str"),
+        response=pd.Series(design.response, index=design.rows, dtype=float),
+    )
 
 
 def _distributions(values: Floats) -> dict[str, Any]:
@@ -122,12 +119,23 @@ def _association(column: Variable, scores: Floats) -> dict[str, Any]:
     return {"column": column.name, "r2": share.tolist(), "p": p.tolist()}
 
 
-def _crosstab(column: Variable, design: Design) -> dict[str, Any]:
+def _crosstabs(columns: list[Variable], design: Design, block: str | None) -> list[dict[str, Any]]:
+    if design.groups is None:
+        return []
+    tested = {design.facts["variable"], *design.facts["variable"].split(":")}
+    adjusted = {name.casefold() for name in [*design.facts["covariates"], block or ""]}
+    return [
+        _crosstab(column, design.groups, design.levels) | {"adjusted": column.name.casefold() in adjusted}
+        for column in columns
+        if column.levels and column.name not in tested
+    ]
+
+
+def _crosstab(column: Variable, groups: Ints, levels: tuple[str, ...]) -> dict[str, Any]:
     """A factor against the groups, with Pearson's test of independence as a rough guide."""
-    assert design.groups is not None
     factor = column.among(column.present)
-    counts = np.zeros((len(factor.levels or ()), len(design.levels)), dtype=int)
-    np.add.at(counts, (factor.values.astype(int), design.groups[column.present]), 1)
+    counts = np.zeros((len(factor.levels or ()), len(levels)), dtype=int)
+    np.add.at(counts, (factor.values.astype(int), groups[column.present]), 1)
     seen = counts[:, counts.any(axis=0)]
     expected = np.outer(seen.sum(axis=1), seen.sum(axis=0)) / seen.sum()
     df = (seen.shape[0] - 1) * (seen.shape[1] - 1)
@@ -135,7 +143,7 @@ def _crosstab(column: Variable, design: Design) -> dict[str, Any]:
     return {
         "column": column.name,
         "levels": list(factor.levels or ()),
-        "groups": list(design.levels),
+        "groups": list(levels),
         "counts": counts.tolist(),
         "p": float(p),
     }
