@@ -28,7 +28,7 @@ def run(quick: bool) -> Iterator[Row]:
         yield from beside_gemma(polygenic(500 if quick else 2_000, n_variants, family_size=4))
     for n_variants in (5_000,) if quick else (10_000, 100_000):
         yield from beside_bolt(polygenic(4_000 if quick else 10_000, n_variants))
-    for n_samples in (2_000,) if quick else (5_000, 50_000):
+    for n_samples in (2_000,) if quick else (2_000, 20_000):
         yield from beside_plink(Cohort(n_samples, 8_000, family_size=2, strata=4))
     if not quick:
         for cohort in (polygenic(50_000, 100_000), polygenic(50_000, 100_000, family_size=4, strata=3)):

@@ -62,6 +62,8 @@ class ExactModel(MixedModel):
     share beyond additive effects: environment, dominance, epistasis. Time grows with the cube of the samples.
     """
 
+    _exact_information = True
+
     def __init__(
         self,
         markers: Markers,
@@ -136,7 +138,7 @@ class ExactModel(MixedModel):
 
     @cached_property
     def _parts(self) -> tuple[Floats, Floats]:
-        """The fitted covariance without its additive part, and that part. Single precision halves the scan."""
+        """The fitted covariance less its additive part, and that part. Single precision halves the scan."""
         variances = self.fit.variances
         rest = _covariance(variances * [1, 0, 1], self._components, self.fit.weights)
         return rest.astype(np.float32), (variances[1] * self._components[0]).astype(np.float32)

@@ -37,6 +37,8 @@ class IterativeModel(MixedModel):
     plain one times a ratio, calibrated on random markers (Svishcheva et al. 2012; Loh et al. 2015).
     """
 
+    _exact_information = False
+
     def __init__(
         self,
         markers: Markers,

@@ -9,7 +9,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,6 +58,9 @@ class MixedModel(ABC):
     `folds` numbers each marker's part from 0, usually its chromosome. Methods that take a `fold` leave that
     part out, or none if it is -1. Without `folds`, none can be left out.
     """
+
+    # Only then can the variant's share be taken from the residual variance (Wald's test, not the score test).
+    _exact_information: ClassVar[bool]
 
     def __init__(self, markers: Markers, trait: Trait, folds: Ints | None, state: Mapping[str, Any] | None):
         self.markers = markers
@@ -142,8 +145,7 @@ class MixedModel(ABC):
         residual, information = self._residual(fold), self._information(matrix, fold)
         effect = matrix.crossprod(residual) / information
         total = residual @ self.fit.working
-        # The floor guards an estimated information against a variant that explains almost everything.
-        left = np.maximum(total - effect**2 * information, 0.01 * total)
+        left = np.maximum(total - self._exact_information * effect**2 * information, 1e-5 * total)
         df = np.full(len(effect), self.df - 1.0)
         se = np.sqrt(left / df / information)
         return ScanResult(effect, se, effect / se, df, t_log_p(effect / se, df))
