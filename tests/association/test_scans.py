@@ -140,6 +140,23 @@ def test_scan_binary__calls_missing_in_one_group_give_the_complete_case_test(tmp
     assert_allclose(scan_binary(matrix, response).log_p, complete.log_p, rtol=1e-5)
 
 
+def test_scan_binary__complete_separation_gets_a_firth_fit(tmp_path):
+    response = (np.arange(3001) < 600).astype(float)
+    result = scan_binary(stored(tmp_path, response[None]), response)
+    assert result.fit[0] == Fit.FIRTH and -np.inf < result.log_p[0] < np.log(1e-300)
+    assert result.effect[0] == pytest.approx(np.log(600.5 * 2401.5 / 0.25), rel=1e-4)
+    covariates = np.random.default_rng(0).normal(size=(3001, 10))
+    adjusted = scan_binary(stored(tmp_path, response[None]), response, covariates=covariates)
+    assert adjusted.fit[0] == Fit.FIRTH and abs(adjusted.effect[0] - result.effect[0]) < 2 * result.se[0]
+
+
+def test_scan_linear__trait_that_the_covariates_explain_is_untested(tmp_path):
+    rng = np.random.default_rng(6)
+    age = rng.normal(50, 10, (90, 1))
+    result = scan_linear(stored(tmp_path, draw(rng, 90, 10)), 12 * age[:, 0], covariates=age)
+    assert np.isnan(result.log_p).all()
+
+
 def naive_tail(genotype, fitted, score):
     """The upper tail, with every sample in the generating function and no continuity correction."""
     logit = special.logit(fitted)

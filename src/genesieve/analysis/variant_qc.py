@@ -37,7 +37,7 @@ def note_texts(qc: QC) -> dict[Note, str]:
         Note.MAF: f"minor allele frequency below {qc.maf:g}",
         Note.MAC: f"minor allele count below {qc.mac:g}",
         Note.HWE: f"Hardy-Weinberg p below {qc.hwe:g}",
-        Note.INESTIMABLE: "not estimable: collinear with the covariates, or too few calls",
+        Note.INESTIMABLE: "not estimable: the covariates explain the variant or the trait, or too few calls",
     }
 
 

@@ -50,6 +50,9 @@ class Adjustment:
             raise ValueError("the covariates are collinear")
         residuals = [_residual(basis, _residual(basis, response * root)) for response in responses]
         self._totals = np.array([residual @ residual for residual in residuals])
+        self._totals[
+            self._totals <= [_LOST**2 * np.sum((response * root) ** 2) for response in responses]
+        ] = np.nan
         columns = np.vstack([basis, *residuals])
         self._rows = aligned_zeros(len(samples), -(-len(columns) // GROUP) * GROUP)
         self._rows[:, : len(columns)] = columns.T

@@ -13,6 +13,7 @@ from genesieve.parallel import blocks
 
 TAIL_Z = 1.9  # beyond it the saddlepoint is used, which covers every p below 0.05
 REFIT_P = 1e-3
+_FARTHEST_START = 4.0  # in log odds; near separation the saddlepoint overshoots to where nothing converges
 _BATCH_VALUES = 1 << 18  # genotypes decoded at a time
 
 
@@ -96,11 +97,13 @@ class BinaryModel:
         columns = np.vstack([self.adjustment.basis, residual]).compress(called, axis=1)
         if not called.all():
             columns = _independent(columns)
-        start = np.append(np.zeros(len(columns) - 1), result.effect[variant])
+        limit = _FARTHEST_START / np.abs(residual).max()
+        start = np.append(np.zeros(len(columns) - 1), np.clip(result.effect[variant], -limit, limit))
         fit = fit_logistic_or_firth(
             columns.T, self._response[called], offset=self._predictor[called], start=start, tolerance=1e-5
         )
-        if fit.converged:
+        # Under complete separation Firth's fit may still be creeping along a ridge in the covariates' slopes.
+        if np.isfinite(fit.se[-1]):
             result.effect[variant], result.se[variant] = fit.coefficients[-1], fit.se[-1]
             result.fit[variant] = Fit.FIRTH if fit.firth else Fit.LOGISTIC
 

@@ -101,7 +101,7 @@ def _evaluate(columns: Floats, response: Floats, predictor: Floats, firth: bool)
     likelier = 1 / (1 + odds)
     fitted = np.where(predictor > 0, likelier, odds * likelier)
     weights = odds * likelier * likelier
-    log_likelihood = float(response @ predictor - np.maximum(predictor, 0).sum() - np.log1p(odds).sum())
+    log_likelihood = float(np.sum(response * predictor - np.maximum(predictor, 0) - np.log1p(odds)))
     information = (columns * weights) @ columns.T
     penalty = float(np.linalg.slogdet(information)[1]) / 2 if firth else 0.0
     return _Point(fitted, weights, information, log_likelihood, log_likelihood + penalty)
