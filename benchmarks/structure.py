@@ -26,14 +26,17 @@ def polygenic(n_samples: int, n_variants: int, **recipe: int) -> Cohort:
 def run(quick: bool) -> Iterator[Row]:
     for n_variants in (5_000,) if quick else (10_000, 100_000):
         yield from beside_gemma(polygenic(500 if quick else 2_000, n_variants, family_size=4))
-    for n_variants in (5_000,) if quick else (10_000, 100_000):
-        yield from beside_bolt(polygenic(4_000 if quick else 10_000, n_variants))
+    for n_variants in (2_000,) if quick else (10_000, 100_000):
+        yield from beside_bolt(polygenic(3_200 if quick else 10_000, n_variants))
     for n_samples in (2_000,) if quick else (2_000, 20_000):
         yield from beside_plink(Cohort(n_samples, 8_000, family_size=2, strata=4))
     if not quick:
         for cohort in (polygenic(50_000, 100_000), polygenic(50_000, 100_000, family_size=4, strata=3)):
             feature = "mixed model, siblings" if cohort.family_size > 1 else "mixed model"
             yield Row(feature, "CLI", size(cohort), time_pipeline(cohort))
+        for cohort in (Cohort(20_000, 500_000), Cohort(100_000, 200_000)):
+            timing = genesieve_run(study(cohort), scratch("structure") / "results")
+            yield Row("default run", "CLI", size(cohort), timing)
 
 
 def size(cohort: Cohort) -> str:
@@ -44,13 +47,12 @@ def matrix_of(cohort: Cohort) -> GenotypeMatrix:
     return GenotypeMatrix(cohort.genotypes, np.arange(cohort.n_samples), threads=CORES)
 
 
+def study(cohort: Cohort) -> dict[str, object]:
+    return {"genotypes": cohort.bed, "samples": cohort.phenotypes, "analyses": {"q1": {"variable": "q1"}}}
+
+
 def time_pipeline(cohort: Cohort) -> Timing:
-    config = {
-        "genotypes": cohort.bed,
-        "samples": cohort.phenotypes,
-        "test": {"structure": "mixed"},
-        "analyses": {"q1": {"variable": "q1"}},
-    }
+    config = study(cohort) | {"test": {"structure": "mixed"}}
     return genesieve_run(config, scratch("structure") / "results", "--until", "test")
 
 

@@ -90,7 +90,6 @@ class ExactModel(MixedModel):
     def for_trait(self, trait: Trait) -> "ExactModel":
         return ExactModel(self.markers, trait, folds=self.folds, family=self.family, kinship=self.kinship)
 
-    @cached_property
     def _components(self) -> list[Floats]:
         """The additive and family matrices, each scaled so that its coefficient is a variance."""
         kinship = self.kinship.astype(np.float64)
@@ -100,7 +99,7 @@ class ExactModel(MixedModel):
         return matrices
 
     def _reml(self, trait: Trait, working: Floats, weights: Floats, start: Fit | None) -> Fit:
-        matrices = self._components
+        matrices = self._components()
         size = 1 + len(matrices)
         if trait.binary:
             lowest, highest = np.array([1.0, 0, 0]), np.array([1.0, *[LARGEST_LOGIT_VARIANCE] * 2])
@@ -129,19 +128,19 @@ class ExactModel(MixedModel):
         return Fit(np.pad(variances, (0, 3 - size)), se, working, weights, residual)
 
     def random_effects(self, fit: Fit) -> Floats:
-        pairs = zip(fit.variances[1:], self._components, strict=False)
+        pairs = zip(fit.variances[1:], self._components(), strict=False)
         return np.asarray(sum(variance * (matrix @ fit.residual) for variance, matrix in pairs))
 
     def whitening(self, fit: Fit) -> Floats:
-        root = _inverse_root(_covariance(fit.variances, self._components, fit.weights))
+        root = _inverse_root(_covariance(fit.variances, self._components(), fit.weights))
         return root / float(np.exp(np.log(root.diagonal()).mean()))
 
     @cached_property
     def _parts(self) -> tuple[Floats, Floats]:
         """The fitted covariance less its additive part, and that part. Single precision halves the scan."""
-        variances = self.fit.variances
-        rest = _covariance(variances * [1, 0, 1], self._components, self.fit.weights)
-        return rest.astype(np.float32), (variances[1] * self._components[0]).astype(np.float32)
+        variances, matrices = self.fit.variances, self._components()
+        rest = _covariance(variances * [1, 0, 1], matrices, self.fit.weights)
+        return rest.astype(np.float32), (variances[1] * matrices[0]).astype(np.float32)
 
     def _leave_out(self, fold: int) -> tuple[Floats, _Whitened]:
         rest, additive = self._parts
