@@ -18,7 +18,7 @@ from genesieve.decisions.posterior import running_mean
 from genesieve.mixtures import MIXTURES, fit_mixture
 
 LEVEL, GAMMA, EFFECT_SD = 0.05, 0.1, 3.0
-SLOW_RUNS = {"dirichlet": 20, "fb": 100, "kernel": 100}  # these mixtures get fewer data sets
+SLOW_RUNS = {"dirichlet": 12, "fb": 60, "kernel": 100}  # these mixtures get fewer data sets
 
 
 @dataclass(frozen=True)
@@ -28,11 +28,11 @@ class Scenario:
     share: float
     effects: str = "normal"
     correlated: bool = False
-    runs: int = 400
+    runs: int = 200
 
 
 SCENARIOS = (
-    Scenario("null", 10_000, 0.0, runs=1000),
+    Scenario("null", 10_000, 0.0, runs=600),
     Scenario("0.1%", 10_000, 0.001),
     Scenario("2%", 10_000, 0.02),
     Scenario("10%", 10_000, 0.1),
@@ -41,9 +41,9 @@ SCENARIOS = (
     Scenario("heavy tails", 10_000, 0.1, "heavy"),
     Scenario("blocks", 10_000, 0.1, correlated=True),
     Scenario("null, blocks", 10_000, 0.0, correlated=True),
-    Scenario("null, 200 tests", 200, 0.0, runs=1000),
-    Scenario("10%, 200 tests", 200, 0.1, runs=1000),
-    Scenario("0.1%, a million tests", 1_000_000, 0.001, runs=20),
+    Scenario("null, 200 tests", 200, 0.0, runs=600),
+    Scenario("10%, 200 tests", 200, 0.1, runs=600),
+    Scenario("0.1%, a million tests", 1_000_000, 0.001, runs=12),
 )
 
 

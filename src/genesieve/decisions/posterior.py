@@ -1,19 +1,20 @@
 """Rules on a mixture's posterior probabilities. What they promise holds if the mixture is right.
 
-A mixture whose effects peak at zero can explain dense signal only by passing nulls off as tiny effects. With
-40% of the means at 2.5, ash's lfdr would give an FDR of 0.48. So where a fit leaves far fewer nulls than the
-large p-values show, these rules scale lfdr up to Storey's share of nulls, which needs no such assumption.
+A mixture whose effects peak at zero explains dense or well-separated signal by passing nulls off as small
+effects: with 40% of the means at 2.5, ash's lfdr would give an FDR of 0.48. So each list is audited against
+the number of nulls that their own tail would put on it, which needs no model of the effects.
 """
 
 import numpy as np
+from scipy import special
 
-from genesieve.arrays import Floats
+from genesieve.arrays import Bools, Floats
 from genesieve.decisions.family import Decision, Family, Settings, at_last_tie
-from genesieve.decisions.storey import null_share
+from genesieve.decisions.storey import null_share, storey
 
-# Storey's share counts weak effects as null, so it is somewhat above that of a mixture that is right.
-_TOLERATED_RATIO = 1.3
-_TOLERATED_RATIO_FOR_RISK = 2.0  # here caution has a cost too
+# The audit counts weak effects as null, so it is somewhat above the figure of a mixture that is right.
+_TOLERATED = 1.3
+_TOLERATED_FOR_RISK = 2.0  # here caution has a cost too
 
 
 def running_mean(error: Floats) -> Floats:
@@ -26,35 +27,44 @@ def running_mean(error: Floats) -> Floats:
 
 def lfdr(family: Family, settings: Settings) -> Decision:
     """The longest list whose mean lfdr is within the level (Sun and Cai 2007)."""
-    error, _, warnings = _with_enough_nulls(family, _TOLERATED_RATIO)
-    q = running_mean(error)
-    return Decision(q, q <= settings.level, warnings=warnings)
+    return _longest_list(family, family.posterior[0], settings)
 
 
 def lfsr(family: Family, settings: Settings) -> Decision:
     """The same for lfsr, so that ``q`` is the s-value of Stephens (2017)."""
-    _, error, warnings = _with_enough_nulls(family, _TOLERATED_RATIO)
-    q = running_mean(error)
-    return Decision(q, q <= settings.level, warnings=warnings)
+    return _longest_list(family, family.posterior[1], settings)
 
 
 def risk(family: Family, settings: Settings) -> Decision:
     """The least expected loss, if a false discovery costs ``loss_ratio`` misses. ``q`` is the mean lfdr."""
-    error, _, warnings = _with_enough_nulls(family, _TOLERATED_RATIO_FOR_RISK)
-    return Decision(running_mean(error), error < 1 / (1 + settings.loss_ratio), warnings=warnings)
+    error, cut = family.posterior[0], 1 / (1 + settings.loss_ratio)
+    excess, finding = _audit(family, error, error < cut, _TOLERATED_FOR_RISK)
+    error = np.minimum(error * excess, 1.0)
+    warnings = (f"{finding} The rule multiplied lfdr by {excess:.3g}.",) if finding else ()
+    return Decision(running_mean(error), error < cut, warnings=warnings)
 
 
-def _with_enough_nulls(family: Family, tolerated: float) -> tuple[Floats, Floats, tuple[str, ...]]:
-    """lfdr, lfsr, and a warning if they had to be raised."""
-    null, null_or_wrong = family.posterior
-    fitted = (null.sum() + family.omitted) / family.total
-    seen, doubts = null_share(family.ascending, family.total)
-    if doubts or seen <= tolerated * fitted:
-        return null, null_or_wrong, ()
-    raised = np.minimum(null * (seen / fitted), 1.0)
-    warning = (
-        f"The mixture takes {fitted:.0%} of the features as null, but the large p-values show up to"
-        f" {seen:.0%}. To hold their error rates, the rules on lfdr and lfsr used lfdr times"
-        f" {seen / fitted:.3g}; the columns lfdr and lfsr are as fitted."
+def _longest_list(family: Family, error: Floats, settings: Settings) -> Decision:
+    q = running_mean(error)
+    _, finding = _audit(family, error, q <= settings.level, _TOLERATED)
+    if not finding:
+        return Decision(q, q <= settings.level)
+    q = np.maximum(q, storey(family, settings).q)
+    warning = f"{finding} To hold the error rate, q was raised to Storey's q-value."
+    return Decision(q, q <= settings.level, warnings=(warning,))
+
+
+def _audit(family: Family, error: Floats, called: Bools, tolerated: float) -> tuple[float, str]:
+    """By what factor the mixture understates the list's errors, and a sentence; or 1 and nothing."""
+    tails = 0.0
+    for side in (family.z, -family.z):
+        if count := int((called & (side > 0)).sum()):
+            tails += special.ndtr(np.partition(-side, count - 1)[count - 1]) * (1 if family.signed else 2)
+    claimed = float(error[called].sum())
+    expected = null_share(family.ascending, family.total)[0] * family.total * tails
+    if expected <= tolerated * claimed + 0.5:
+        return 1.0, ""
+    return expected / max(claimed, 1e-3), (
+        f"The mixture expects {claimed:,.1f} errors in its list of {called.sum():,}, but the nulls that the"
+        f" large p-values show would put {expected:,.1f} there."
     )
-    return raised, np.minimum(null_or_wrong + raised - null, 1.0), (warning,)

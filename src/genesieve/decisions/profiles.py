@@ -39,13 +39,12 @@ def fit_profiles(
     """
     weights, steps = np.asarray(sizes, dtype=float), t.shape[1]
     complete = np.isfinite(t).all(axis=1)
-    scores = profile_scores(t[complete] * np.sqrt(np.diag(covariance)), weights)
     shape, score, p = np.full(len(t), -1), np.full(len(t), np.nan), np.full(len(t), np.nan)
-    shape[complete], score[complete] = scores.argmax(axis=0), scores.max(axis=0)
+    shape[complete], score[complete] = best_profiles(t[complete] * np.sqrt(np.diag(covariance)), weights)
 
     draws = np.random.default_rng(seed).normal(size=(_DIRECTIONS, steps))
     draws /= np.linalg.norm(draws, axis=1, keepdims=True)
-    unit_scores = profile_scores(draws @ np.linalg.cholesky(covariance).T, weights).max(axis=0)
+    _, unit_scores = best_profiles(draws @ np.linalg.cholesky(covariance).T, weights)
     _, index = np.unique((unit_scores / unit_scores.max() * 200).astype(int), return_inverse=True)
     shares = np.bincount(index) / _DIRECTIONS
     reach = np.bincount(index, unit_scores) / _DIRECTIONS / shares
@@ -56,22 +55,26 @@ def fit_profiles(
     return Profiles(shape, score, p)
 
 
-def profile_scores(differences: Floats, weights: Floats) -> Floats:
-    """Profiles x features: the larger standardised gap between the fitted peak (or trough) and either end.
+def best_profiles(differences: Floats, weights: Floats) -> tuple[Ints, Floats]:
+    """For features x steps: the profile whose fit has the largest range, and the largest standardised gap.
 
-    The fit is weighted least squares under the order restriction. By the max-min formula a peak's height is
-    the best mean of a run of groups around it, and an end's is the worst mean of a run from that end.
+    A gap runs from the fitted peak or trough to either end. The name goes by its plain size, or a rise that
+    ends in a small group would be called a peak.
     """
     means = np.vstack([np.zeros(len(differences)), np.cumsum(differences.T, axis=0)])
-    peaks, troughs = (
-        np.maximum(_rise(signed, weights), _rise(signed[::-1], weights[::-1])[::-1])
-        for signed in (means, -means)
-    )
-    return np.vstack([peaks[-1], peaks[0], peaks[1:-1], troughs[1:-1]])
+    errors = np.sqrt(1 / weights[[0, -1], None, None] + 1 / weights[:, None])
+    gaps = np.array([[_rise(x, weights), _rise(x[::-1], weights[::-1])[::-1]] for x in (means, -means)])
+    peaks, troughs = gaps.max(axis=1)
+    shape = np.vstack([peaks[-1], peaks[0], peaks[1:-1], troughs[1:-1]]).argmax(axis=0)
+    return shape, (gaps / errors).max(axis=(0, 1, 2))
 
 
 def _rise(means: Floats, weights: Floats) -> Floats:
-    """For a peak at each group (rows), its standardised height over the first group."""
+    """For a peak at each group (rows), its height over the first group in the weighted least-squares fit.
+
+    By the max-min formula the peak is the best mean of a run of groups around it, and the first group's fit
+    is the worst mean of a run that starts there and stops short of the peak.
+    """
     peak = np.full(means.shape, -np.inf)
     for start in reversed(range(weights.size)):
         runs = np.cumsum(means[start:] * weights[start:, None], axis=0) / np.cumsum(
@@ -79,7 +82,7 @@ def _rise(means: Floats, weights: Floats) -> Floats:
         )
         peak[start:] = np.maximum(peak[start:], np.maximum.accumulate(runs[::-1])[::-1])
     first = np.vstack([peak[:1], np.minimum.accumulate(runs[:-1])])
-    return np.asarray(np.maximum(peak - first, 0.0) / np.sqrt(1 / weights[0] + 1 / weights[:, None]))
+    return np.asarray(np.maximum(peak - first, 0.0))
 
 
 def _rounded_down(df: Floats) -> Floats:

@@ -9,7 +9,7 @@ from genesieve.decisions.family import Decision, Family, Settings
 from genesieve.decisions.stepwise import step_up
 
 _CUTS = np.arange(1, 20) / 20
-_FEWEST_FOR_SPLINE = 1000  # with fewer, its noise takes the FDR above the level
+_FEWEST_FOR_SPLINE = 200  # with fewer, its noise takes the FDR above the level
 
 
 def storey(family: Family, settings: Settings) -> Decision:

@@ -32,10 +32,11 @@ def fit_ash_effects(effect: Floats, se: Floats) -> tuple[Model, Posterior]:
     weights = _best_weights(scaled_likelihood(cell_z, variances / cell_se[:, None] ** 2)[0], counts)
     used = weights > 0
     columns = np.empty((len(Posterior._fields), z.size))
-    for block in blocks(z.size, 8192):
-        columns[:, block] = scale_mixture_posterior(
-            z[block], weights[used], variances[used] / se[block, None] ** 2
-        )
+    for block in blocks(z.size, 4096):
+        relative = (
+            variances[used, None] / se[block] ** 2
+        ).T  # in column order, sums over components are fast
+        columns[:, block] = scale_mixture_posterior(z[block], weights[used], relative)
     return _model(weights, variances, float(np.median(se))), Posterior(*columns)
 
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from genesieve.arrays import Floats
+from genesieve.arrays import Bools, Floats
 from genesieve.mixtures.model import FitError, Model, Posterior, flat_posterior, normal_density
-from genesieve.mixtures.nulls import require_many
+from genesieve.mixtures.nulls import require_many, truncated_null
 from genesieve.mixtures.scores import Scores
 
 _BINS = 119
@@ -20,8 +20,12 @@ def fit_efron(scores: Scores, seed: int) -> Model:
     centres = (edges[1:] + edges[:-1]) / 2
     fitted = _poisson_spline(counts.astype(float))
     null = normal_density(centres) * fitted.sum() / normal_density(centres).sum()
-    pi0 = scores.null_share or _matched_share(scores, centres, fitted, null)
-    lfdr = _fill_centre(np.minimum(pi0 * null / fitted, 1.0), int(fitted.argmax()))
+    central = _between_quartiles(scores, centres)
+    pi0 = scores.null_share or float(fitted[central].sum() / null[central].sum())
+    lfdr = np.minimum(pi0 * null / fitted, 1.0)
+    middle = 0.0 if scores.null_share or scores.omitted else truncated_null(scores.z).mean
+    certain = np.append(centres[lfdr == 1], middle)
+    lfdr[(centres >= certain.min()) & (centres <= certain.max())] = 1.0
     if scores.null_share:
         lfdr[np.abs(centres) <= 1] = 1.0
     density = fitted / (scores.total * (edges[1] - edges[0]))
@@ -54,17 +58,9 @@ def _poisson_spline(counts: Floats) -> Floats:
     raise FitError("its spline did not converge")
 
 
-def _matched_share(scores: Scores, centres: Floats, fitted: Floats, null: Floats) -> float:
-    """The share of nulls that accounts for everything between the quartiles."""
+def _between_quartiles(scores: Scores, centres: Floats) -> Bools:
     lower, upper = scores.quantile([0.25, 0.75]) if scores.omitted else np.quantile(scores.z, [0.25, 0.75])
-    central = (centres > lower) & (centres < upper)
+    central: Bools = (centres > lower) & (centres < upper)
     if not central.any():
         raise FitError("most scores are equal")
-    return float(fitted[central].sum() / null[central].sum())
-
-
-def _fill_centre(lfdr: Floats, mode: int) -> Floats:
-    """Set lfdr to 1 between the outermost bins that reach it."""
-    reached = np.append(np.flatnonzero(lfdr == 1), mode)
-    lfdr[reached.min() : reached.max() + 1] = 1.0
-    return lfdr
+    return central

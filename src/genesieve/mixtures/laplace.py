@@ -52,7 +52,7 @@ def _share_at_threshold(threshold: float) -> float:
 
 
 def _root(excess: Floats, counts: Floats, lowest: float, penalty: float) -> float:
-    low, high = np.log(lowest), -1e-12
+    low, high = min(np.log(lowest), -1e-12), -1e-12
     for _ in range(50):
         middle = (low + high) / 2
         share = np.exp(middle)

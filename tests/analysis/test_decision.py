@@ -1,0 +1,125 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from genesieve.analysis.decision import Tests as AnalysisTests
+from genesieve.analysis.decision import apply_rules, decide
+from genesieve.analysis.evidence import describe_signal
+from genesieve.analysis.mixture import fit_mixture, mixture_table, z_scores
+from genesieve.association.tails import p_columns, t_log_p
+from genesieve.config import parse_config
+from genesieve.decisions import RULES
+
+
+@pytest.fixture
+def configure(examples):
+    return lambda **settings: parse_config({"summary": "europe/phenotypes.tsv"} | settings, examples)
+
+
+def t_tests(size=4000, signals=100, df=60.0):
+    rng = np.random.default_rng(1)
+    t = rng.standard_t(df, size)
+    t[:signals] += rng.choice([-7, 7], signals)
+    t[-1] = np.nan
+    se = rng.uniform(0.1, 0.3, size)
+    columns = {
+        "feature": [f"f{i}" for i in range(size)],
+        "effect": t * se,
+        "se": se,
+        "statistic": t,
+        "df": df,
+    }
+    return pd.DataFrame(columns | p_columns(t_log_p(t, df)))
+
+
+def run(statistics, config, signed=True, total_tests=None):
+    analysis, z = config.analysis("main"), z_scores(statistics)
+    fit, facts = fit_mixture(statistics, z, analysis, seed=1, signed=signed, total_tests=total_tests)
+    made = decide(AnalysisTests(statistics, z, signed, total_tests), mixture_table(fit), analysis, config)
+    return fit, facts, made
+
+
+def test_decide__default_tables_and_facts(configure):
+    statistics = t_tests()
+    fit, _, made = run(statistics, configure(decide={"compare": ["holm"]}))
+    table, found = made.decisions, made.decisions["discovery"]
+    assert 100 <= found.sum() == made.facts["n_discoveries"] < 115
+    np.testing.assert_array_equal(table["direction"], np.where(found, np.sign(statistics["effect"]), 0))
+    assert (table["ci_low"] * table["ci_high"] > 0).equals(found)
+    assert table.iloc[-1][["q", "ci_low"]].isna().all() and made.facts["n_tests"] == 3999
+    assert made.facts["rules"][1]["n_discoveries"] == table["discovery_holm"].sum()
+    shrinkage = (fit.posterior_mean / statistics["effect"])[:100]
+    assert shrinkage.median() > 0.9 and shrinkage.max() < 1
+    assert made.loci.empty
+
+
+def test_decide__unsigned_tests_have_no_direction(configure):
+    statistics = t_tests().assign(effect=np.nan, se=np.nan, statistic=lambda x: x["statistic"] ** 2)
+    fit, _, made = run(statistics, configure(), signed=False)
+    assert made.decisions["discovery"].sum() >= 100
+    assert not made.decisions["direction"].any() and made.decisions["ci_low"].isna().all()
+    assert np.isnan(fit.posterior_mean).all()
+
+
+@pytest.mark.parametrize("rule", RULES)
+def test_decide__every_rule_stands_on_the_leads_of_loci(configure, rule):
+    statistics = t_tests(signals=400).assign(
+        chrom="1", pos=np.arange(4000) // 4 * 10**7 + np.arange(4000) % 4 + 1
+    )
+    config = configure(decide={"method": rule})
+    made = run(statistics, config)[2]
+    loci = made.loci[made.loci["discovery"]]
+    assert 90 <= len(loci) <= 115 and (loci["n_variants"] == 4).sum() >= 90
+    assert set(made.decisions.loc[made.decisions["discovery"], "feature"]) == set(loci["feature"])
+    assert made.decisions["locus"][:4].nunique() == 1
+    assert apply_rules(statistics, config.analysis("main"), config)[rule].sum() == len(loci)
+
+
+def test_decide__no_locus_at_all(configure):
+    made = run(t_tests(50, 0).assign(chrom="1", pos=np.arange(50)).query("p > 0.1"), configure())[2]
+    assert made.loci.empty and made.facts["n_discoveries"] == 0
+
+
+def test_fit_mixture__with_se_does_not_take_t_tails_for_signal(configure):
+    fit, facts, _ = run(t_tests(signals=0, df=4.0), configure(mixture={"use_se": True}))
+    assert facts["use_se"] and np.nanmin(fit.lfdr) > 0.5
+
+
+def test_fit_mixture__says_when_it_cannot_use_se(configure):
+    facts = run(t_tests().assign(se=np.nan), configure(mixture={"use_se": True}))[1]
+    assert not facts["use_se"] and "standard error" in facts["warnings"][0]
+
+
+@pytest.mark.parametrize("signed", [True, False])
+def test_describe_signal__curves_are_densities(configure, signed):
+    statistics = t_tests()
+    fit, z = run(statistics, configure(), signed)[0], z_scores(statistics)
+    facts = describe_signal(
+        statistics["p"].to_numpy(), z, fit, signed=signed, total_tests=None, samples=62, seed=1
+    )
+    for null in ("theoretical", "empirical"):
+        assert np.trapezoid(facts["density"][null]["mixture"], facts["density"]["z"]) == pytest.approx(
+            1, abs=0.01
+        )
+    assert facts["evidence"]["log_bayes_factor"] > 100
+
+
+def test_run__truncated_summary_through_the_steps(run_config, configure, tmp_path):
+    top = t_tests().query("p < 0.01")
+    top[["feature", "p"]].to_csv(tmp_path / "top.tsv", sep="\t", index=False)
+    config = {
+        "summary": "top.tsv",
+        "input": {"total_tests": 3999},
+        "decide": {"compare": ["lfdr"]},
+        "report": False,
+    }
+    outcome = run_config(config)
+    assert outcome.code == 0, outcome.stderr
+    results = pd.read_parquet(outcome.outdir / "main/results.parquet")
+    bh = top["p"].sort_values().to_numpy() * 3999 / np.arange(1, len(top) + 1)
+    assert results["discovery"].sum() == np.flatnonzero(bh <= 0.05).max() + 1
+    whole = run(t_tests(), configure(decide={"method": "lfdr"}))[2].facts["n_discoveries"]
+    assert results["discovery_lfdr"].sum() == pytest.approx(whole, abs=3)
+    assert "higher_criticism" in json.dumps(json.loads((outcome.outdir / "main/summary.json").read_text()))
