@@ -11,6 +11,7 @@ from genesieve.association.tails import p_columns, t_log_p, z_log_p
 from genesieve.tables import Facts
 
 _COMPARED_ROWS = 100_000
+_MANY_TESTS = 20
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,8 @@ class _Given:
         return np.where(unfit, np.nan, values) if unfit.any() else values
 
 
-def _signed_columns(given: _Given, source: str) -> tuple[Floats, Floats, Floats]:
-    """The effect, its standard error and the signed statistic."""
+def _signed_columns(given: _Given) -> tuple[Floats, Floats, Floats]:
+    """The effect, its standard error and the statistic: all NaN if the statistic is a size without a sign."""
     effect, se = given["effect"], given["se"]
     with np.errstate(divide="ignore", invalid="ignore"):
         if "t" in given.table or "z" in given.table:
@@ -39,9 +40,10 @@ def _signed_columns(given: _Given, source: str) -> tuple[Floats, Floats, Floats]
             statistic = effect / se
         if "se" not in given.table:
             se = np.abs(np.where(statistic * effect != 0, effect / statistic, np.nan))
-    if source == "DESeq2" and np.any(statistic * effect < 0) and not np.any(statistic < -1e-3):
-        # A likelihood-ratio test: its p-value is not about the one fold change that is printed.
-        return given["none"], given["none"], given["none"]
+    # DESeq2's likelihood-ratio statistic is not about the one fold change that is printed beside it.
+    unsigned = np.any(statistic * effect < 0) if "effect" in given.table else len(statistic) >= _MANY_TESTS
+    if unsigned and not np.any(statistic < -1e-3):
+        return (np.full(len(statistic), np.nan),) * 3
     return effect, se, statistic
 
 
@@ -49,24 +51,46 @@ def _statistic_log_p(given: _Given, statistic: Floats, source: str, rows: Bools 
     """What the statistic says, NaN where its distribution is not known well enough."""
     if source == "DESeq2" and "z" not in given.table:
         return np.full_like(statistic[rows], np.nan)  # shrunken effects do not give the p-value
+    if "df" in given.table and "z" not in given.table:
+        return t_log_p(statistic[rows], given["df"][rows])
     if "t" in given.table:
         # Covariates take a few more degrees of freedom, which matters little where p can underflow.
         return t_log_p(statistic[rows], given["n"][rows] - 2)
     return z_log_p(statistic[rows])
 
 
+def _below_print(neg_log10_p: Floats) -> float:
+    """Minus log10 of the p-value that a printed 0 stands for.
+
+    Where the others are rounded to a few decimals it is half the last of them: anything smaller would make a
+    discovery of each null test that was rounded down. Otherwise the 0 has underflowed.
+    """
+    printed = neg_log10_p[np.isfinite(neg_log10_p)]
+    p = 10.0 ** -printed[:: 1 + len(printed) // _COMPARED_ROWS]
+    share_rounded = (
+        [np.mean(np.isclose(p, p.round(places), rtol=1e-12, atol=0)) for places in range(13)]
+        if len(p) >= _MANY_TESTS
+        else []
+    )
+    for places in range(1, len(share_rounded)):
+        # With significant digits, as opposed to decimals, only the few smallest would use the last place.
+        if share_rounded[places] == 1 and share_rounded[places - 1] < 0.5:
+            return max(places + float(np.log10(2)), float(printed.max()))
+    return float(printed.max(initial=300.0))
+
+
 def _rebuild_zeros(neg_log10_p: Floats, zero: Bools, rebuilt: Floats, notes: list[str]) -> None:
-    """Replace p = 0, in place. It is below every p that was printed, so the least of those bounds it."""
-    printed = np.max(neg_log10_p, where=np.isfinite(neg_log10_p), initial=0.0) or 300.0
+    """Replace p = 0, in place."""
     known = np.isfinite(rebuilt)
-    neg_log10_p[zero] = np.where(known, rebuilt, printed)
     if known.any():
         notes.append(f"{known.sum():,} p-values are 0 in the file, and were rebuilt from their statistics.")
     if not known.all():
+        rebuilt[~known] = bound = _below_print(neg_log10_p)
         notes.append(
             f"{(~known).sum():,} p-values are 0 in the file and cannot be rebuilt. They were given the "
-            f"smallest other p-value (-log10 p = {printed:.4g}), which understates them."
+            f"largest value that would print as 0 there (-log10 p = {bound:.4g})."
         )
+    neg_log10_p[zero] = rebuilt
 
 
 def _disagreement(neg_log10_p: Floats, effect: Floats, se: Floats) -> list[str]:
@@ -88,10 +112,11 @@ def complete_statistics(table: pd.DataFrame, source: str) -> tuple[pd.DataFrame,
     """The test columns of STATISTICS, from the columns that `readers.summary.read_summary` gives.
 
     A p-value in the file is never overruled, and a missing one is never rebuilt, since it can mean that a
-    correction failed. With no column of p-values, z or effect/se is taken as standard normal.
+    correction failed. With no column of p-values, z is standard normal, and so is effect/se unless
+    there is a column `df`.
     """
     given = _Given(table)
-    effect, se, statistic = _signed_columns(given, source)
+    effect, se, statistic = _signed_columns(given)
     notes: list[str] = []
     warnings: list[str] = []
     if "neg_log10_p" in table:
@@ -105,7 +130,11 @@ def complete_statistics(table: pd.DataFrame, source: str) -> tuple[pd.DataFrame,
         if source != "DESeq2":
             warnings += _disagreement(neg_log10_p, effect, se)
     else:
-        p, neg_log10_p = p_columns(z_log_p(statistic if "z" in table else effect / se)).values()
+        if "z" in table:
+            log_p = z_log_p(given["z"])
+        else:
+            log_p = t_log_p(effect / se, given["df"]) if "df" in table else z_log_p(effect / se)
+        p, neg_log10_p = p_columns(log_p).values()
     untested = np.isnan(neg_log10_p)
     if "se" in table and (count := np.count_nonzero(~untested & np.isnan(se) & ~np.isnan(effect))):
         notes.append(
@@ -125,7 +154,7 @@ def complete_statistics(table: pd.DataFrame, source: str) -> tuple[pd.DataFrame,
         "n_samples": None if np.isnan(given["n"]).all() else int(np.nanmax(given["n"])),
         "n_tested": int(np.count_nonzero(~untested)),
         "signed": signed,
-        "statistic": "t" if "t" in table else "z" if signed else "p",
+        "statistic": "p" if not signed else "t" if "t" in table or "df" in table else "z",
         "excluded": note[untested].value_counts().to_dict(),
         "notes": notes,
         "warnings": warnings,

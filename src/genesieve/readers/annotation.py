@@ -11,9 +11,10 @@ from genesieve.arrays import Ints
 from genesieve.errors import InputError, examples
 from genesieve.readers.chromosomes import canonical_chromosomes
 from genesieve.readers.reading import Reading
-from genesieve.readers.tabular.cells import MISSING_LABELS, fold, is_among
+from genesieve.readers.tabular.cells import fold, is_among
 from genesieve.readers.tabular.opening import extension, open_table
 from genesieve.readers.tabular.text import Text, open_text
+from genesieve.text import MISSING_LABELS
 
 GENE_MODELS = (".gtf", ".gff", ".gff3", ".bed")
 SYMBOL_NAMES = (

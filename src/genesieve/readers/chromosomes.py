@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from genesieve.readers.reading import Reading
-from genesieve.readers.tabular.cells import MISSING_LABELS
+from genesieve.text import MISSING_LABELS
 
 PLINK_CODES = {"23": "X", "24": "Y", "25": "XY", "26": "MT"}
 SSF_CODES = {"23": "X", "24": "Y", "25": "MT"}

@@ -58,12 +58,13 @@ def _links(data: pd.DataFrame, sheet: Sheet, column: str) -> Iterator[_Link]:
     if column == "IID":
         families = sheet.cells["FID"].tolist() if "FID" in sheet.cells else ["0"] * len(ids)
         pairs = [f"{family}_{own}" for family, own in zip(families, ids, strict=True)]
-        if "FID" in sheet.cells and "FID" in data and len(set(ids)) < len(ids) - ids.count(""):
+        unique = len(set(ids)) >= len(ids) - ids.count("")
+        if "FID" in sheet.cells and "FID" in data and not (unique and data["IID"].is_unique):
             yield _link(column, pairs, (data["FID"] + "_" + data["IID"]).tolist())
             return
         yield _link(column, ids, keys)
         # PLINK joins the two IDs when it writes a format that has only one.
-        yield _link(column, pairs, keys, renames=len(set(ids)) == len(ids))
+        yield _link(column, pairs, keys, renames=unique)
     else:
         yield _link(column, ids, keys)
     known = set(ids)
@@ -208,7 +209,8 @@ def join_sheets(data: Sheet, sheets: Sequence[Sheet], reading: Reading) -> pd.Da
         if link.renames:
             names = rows[link.column].reindex(own.index).fillna(names)
         in_sheet[matched] = True
-        for name, values in clean_columns(replace(sheet, cells=rows), reading).reindex(own.index).items():
+        cleaned = clean_columns(replace(sheet, cells=rows), link.column, reading)
+        for name, values in cleaned.reindex(own.index).items():
             if name in ("FID", "IID") and name in own:
                 continue
             if name in columns and name not in ("FID", "IID"):
@@ -216,7 +218,7 @@ def join_sheets(data: Sheet, sheets: Sequence[Sheet], reading: Reading) -> pd.Da
             if name != link.column or fold(name) != "sample":
                 columns["sample_in_sheet" if name == "sample" else name] = values
     taken = {fold(name) for name in (*columns, "sample", "PAT", "MAT", "FID_IID")}
-    extra = clean_columns(data, reading).dropna(axis="columns", how="all")
+    extra = clean_columns(data, "sample", reading).dropna(axis="columns", how="all")
     columns |= {name: values for name, values in extra.items() if fold(name) not in taken}
     if not sheets and not columns.keys() - {"FID", "IID"}:
         raise InputError(f"{data.path} does not describe its samples. Give a sample sheet under `samples`.")

@@ -19,7 +19,7 @@ class Reading:
 
     options: Input = field(default_factory=Input.model_construct)
     threads: int = 1
-    labels: Collection[tuple[str, str]] = ()  # (folded column, value) that the config names as a group
+    labels: Collection[tuple[str, str]] = ()  # (column, label) that an analysis names, and so is not missing
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     methods: list[str] = field(default_factory=list)

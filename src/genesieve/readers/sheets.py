@@ -11,7 +11,6 @@ import pyarrow as pa
 from genesieve.errors import InputError, examples
 from genesieve.readers.reading import Reading
 from genesieve.readers.tabular.cells import (
-    MISSING_LABELS,
     blank_codes,
     decimal_mark,
     doubtful_marks,
@@ -24,6 +23,7 @@ from genesieve.readers.tabular.header import open_delimited
 from genesieve.readers.tabular.opening import extension, open_table
 from genesieve.readers.tabular.table import Table
 from genesieve.readers.tabular.text import open_text
+from genesieve.text import MISSING_LABELS
 
 ID_NAMES = (
     "iid", "sample", "sample_id", "sampleid", "sample_name", "samplename", "samples", "geo_accession", "run",
@@ -52,14 +52,14 @@ class Sheet:
 def _names(table: Table) -> list[str]:
     plink = {name.casefold(): name for name in _PEDIGREE}
     return [
-        plink.get(fold(name), name.lstrip("#")) or f"column_{i + 1}" for i, name in enumerate(table.names)
+        plink.get(fold(name), name.lstrip("# ")) or f"column_{i + 1}" for i, name in enumerate(table.names)
     ]
 
 
-def _without_header(table: Table) -> Table:
+def _without_header(table: Table, expected: Collection[str]) -> Table:
     """Name the columns of a PLINK phenotype file whose first line is already a sample."""
     names = table.names
-    if not isinstance(table, TextTable) or any(fold(name) in (*ID_NAMES, "fid", "") for name in names[:2]):
+    if not isinstance(table, TextTable) or any(not name or fold(name) in expected for name in names[:2]):
         return table
     if len(names) > 2 and looks_numeric([*names[2:], "0"]):
         return table.headless(["FID", "IID", *(f"PHENO{trait + 1}" for trait in range(len(names) - 2))])
@@ -79,7 +79,8 @@ def read_sheet(path: Path, reading: Reading, expected: Collection[str] = ()) -> 
     """Read a sheet, or a PLINK .pheno, .fam or .psam. `expected` are columns that the config names."""
     if extension(path) in (".fam", ".psam"):
         return replace(as_sheet(_open_pedigree(path, reading)), pedigree=True)
-    return as_sheet(_without_header(open_table(path, reading, {*ID_NAMES, "fid", *map(fold, expected)})))
+    names = {*ID_NAMES, "fid", *map(fold, expected)}
+    return as_sheet(_without_header(open_table(path, reading, names), names))
 
 
 def as_sheet(table: Table) -> Sheet:
@@ -92,11 +93,11 @@ def as_sheet(table: Table) -> Sheet:
     return Sheet(table.path, pa.table(columns, names=names).to_pandas(), table.separator)
 
 
-def clean_columns(sheet: Sheet, reading: Reading) -> pd.DataFrame:
+def clean_columns(sheet: Sheet, id_column: str, reading: Reading) -> pd.DataFrame:
     """The sheet's columns, with nulls for missing values and one spelling for each number."""
     cleaned = {}
     for name, cells in sheet.cells.items():
-        is_id = name in _PEDIGREE or name in sheet.id_columns
+        is_id = name in (id_column, *_PEDIGREE)
         cleaned[name] = cells if is_id else _clean(cells, name, sheet, reading)
     return pd.DataFrame(cleaned, index=sheet.cells.index)
 
@@ -121,7 +122,7 @@ def _clean(cells: pd.Series, name: str, sheet: Sheet, reading: Reading) -> pd.Se
     is_text |= np.isinf(numbers)
     blank_codes(numbers, missing)
     if is_text.any():
-        named = {label for column, label in reading.labels if column == fold(name)}  # NA may be North America
+        named = {label for column, label in reading.labels if fold(column) == fold(name)}
         spelled = labels.where(~labels.isin({*MISSING_LABELS, *missing} - named))
     else:
         if sheet.pedigree and _zero_is_unknown(name, np.unique(numbers[~np.isnan(numbers)]).tolist()):

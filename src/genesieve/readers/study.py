@@ -17,7 +17,6 @@ from genesieve.readers.matrices.scale import to_log_scale
 from genesieve.readers.reading import Reading
 from genesieve.readers.sheets import Sheet, read_sheet
 from genesieve.readers.summary import read_summary
-from genesieve.readers.tabular.cells import fold
 from genesieve.readers.variants.conversion import Converted, convert_genotypes, needs_conversion
 from genesieve.readers.variants.plink import read_bed
 from genesieve.tables import Facts
@@ -50,13 +49,7 @@ class Study:
 
 
 def start_reading(config: Config, threads: int) -> Reading:
-    labels = set()
-    for analysis in config.analyses.values():
-        levels = analysis.levels or []
-        by_column = levels if isinstance(levels, dict) else {analysis.variable or "": levels}
-        for column, values in (*by_column.items(), *analysis.where.items()):
-            labels |= {(fold(column), value) for value in values}
-    return Reading(config.input, threads, labels)
+    return Reading(config.input, threads, config.labels_not_missing)
 
 
 def read_sheets(config: Config, reading: Reading) -> list[Sheet]:

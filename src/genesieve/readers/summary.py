@@ -15,12 +15,13 @@ from genesieve.readers.chromosomes import PLINK_CODES, SSF_CODES, canonical_chro
 from genesieve.readers.identifiers import warn_of_dates, with_unique_keys
 from genesieve.readers.reading import Reading
 from genesieve.readers.summary_formats import HEADERS, LABELS, PUBLIC, Format, recognise
-from genesieve.readers.tabular.cells import MISSING_LABELS, is_among
+from genesieve.readers.tabular.cells import is_among
 from genesieve.readers.tabular.opening import open_table
 from genesieve.readers.tabular.table import Batch, Columns, Table
 from genesieve.readers.tabular.text import open_text
 from genesieve.readers.variants.calls import check_distinct, positions
 from genesieve.tables import Facts
+from genesieve.text import MISSING_LABELS
 
 _TEXT_ROLES = (*LABELS, "test", "ref", "alt", "error")
 _RANGES = {
@@ -30,6 +31,7 @@ _RANGES = {
     "se": (0, np.inf, "a standard error, which is never negative"),
     "odds_ratio": (0, np.inf, "an odds ratio. If it is a log odds ratio, declare it as `effect`"),
     "effect_allele_frequency": (0, 1, "a frequency, which lies between 0 and 1"),
+    "df": (1e-3, np.inf, "a number of degrees of freedom"),
     "n": (0, 2**53, "a number of samples"),
 }
 _SMALLEST_EXACT = 1e-300
@@ -167,7 +169,7 @@ def read_summary(paths: Sequence[Path], reading: Reading) -> tuple[pd.DataFrame,
 
     The columns are `feature` and those that the file has among: `chrom`, `pos`, the alleles and their
     frequency, `effect` (log odds for an odds ratio), `se`, `z`, `t`, `chi_square`, `p`, `neg_log10_p`
-    (infinite for a literal 0), `n` and `note`.
+    (infinite for a literal 0), `df`, `n` and `note`.
     """
     formats, parts = zip(*(_read_file(path, reading) for path in paths), strict=True)
     for path, part in zip(paths, parts, strict=True):

@@ -8,9 +8,9 @@ from genesieve.readers.tabular.cells import fold
 from genesieve.readers.tabular.table import Table
 
 LABELS = ("feature", "chrom", "effect_allele", "other_allele")
-P_VALUES = ("p", "neg_log10_p", "log10_p")
+P_VALUES = ("neg_log10_p", "log10_p", "p")  # a logarithm is preferred, as it never underflows
 # What `input.columns` may name.
-PUBLIC = (*LABELS, "pos", *P_VALUES, "z", "effect", "odds_ratio", "se", "n", "effect_allele_frequency")
+PUBLIC = (*LABELS, "pos", *P_VALUES, "z", "effect", "odds_ratio", "se", "df", "n", "effect_allele_frequency")
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ FORMATS = (
 PLAIN = Format("a plain table", "", {
     "feature": "feature", "p": "p pval p_val pvalue p_value", "neg_log10_p": "neg_log10_p",
     "z": "z zscore z_score", "t": "t", "effect": "effect beta logFC log2FoldChange estimate",
-    "odds_ratio": "odds_ratio OR", "se": "se stderr std_error standard_error", "n": "n",
+    "odds_ratio": "odds_ratio OR", "se": "se stderr std_error standard_error", "df": "df", "n": "n",
     "chrom": "chrom chr chromosome", "pos": "pos bp position base_pair_location",
     "effect_allele": "effect_allele EA", "other_allele": "other_allele OA NEA non_effect_allele",
     "effect_allele_frequency": "effect_allele_frequency EAF",

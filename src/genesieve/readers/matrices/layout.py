@@ -3,6 +3,9 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+from operator import call
 
 import numpy as np
 import pandas as pd
@@ -143,8 +146,10 @@ def read_rows(table: Table, layout: Layout) -> tuple[pd.DataFrame, Floats]:
     batches = table.map(check, layout.columns)
     # Fresh memory is slow to touch, so counting the lines first costs less than a second copy would.
     values = np.empty((table.most_rows(), len(layout.values)), order="F")
+    # It is touched while the first batch loads the parser.
+    _, first = table.reading.stream(call, [partial(values.fill, 0), partial(next, batches)])
     text, filled = [], 0
-    for cells, numbers in batches:
+    for cells, numbers in chain([first], batches):
         values[filled : filled + len(numbers)] = numbers
         filled += len(numbers)
         text.append(cells)

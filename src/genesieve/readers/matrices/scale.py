@@ -84,7 +84,11 @@ def to_log_scale(values: Floats, listed: Bools, path: Path, reading: Reading) ->
     elif options.scale == "linear":
         top = np.nanmax(rows)
         around_one = np.nanmin(rows) > 0 and 0.7 < np.nanmedian(rows) < 1.4
-        if 1 < top < _LARGEST_LOG and not (around_one or _looks_like_ratios(rows)):
+        if (
+            top < _LARGEST_LOG
+            and (top > 1 or np.nanmin(rows) < 0)
+            and not (around_one or _looks_like_ratios(rows))
+        ):
             raise InputError(
                 f"{path} seems to be logged already: its values lie between {np.nanmin(rows):.3g} and "
                 f"{top:.3g}, and `input.scale: linear` would log them again. Set `input.scale: log2`."

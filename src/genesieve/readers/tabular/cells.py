@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 
 from genesieve.arrays import Bools, Floats
 from genesieve.errors import InputError, examples
+from genesieve.text import MISSING_LABELS
 
-# A label can be "null" or "nan" (a genotype, a gene), so fewer codes are missing among labels.
-MISSING_LABELS = ("", "NA", "NaN", "N/A", "n/a", "#NA", "#N/A", ".")
+# A label can be "null" or "nan" (a genotype, a gene), so these are missing among numbers only.
 MISSING_NUMBERS = (*MISSING_LABELS, "na", "nan", "-nan", "NAN", "null", "NULL")
 _NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _WITH_COMMA = re.compile(r"[+-]?[0-9]+,[0-9]+(?:[eE][+-]?[0-9]+)?")

@@ -22,9 +22,17 @@ _COMMENT = re.compile(r'"?(##|# |```)')
 def _separator(lines: Sequence[str]) -> str:
     from clevercsv import Detector  # slow to import, and not needed for PLINK's files
 
-    sample = [re.sub(" +", " ", line[:400].strip(" ")) for line in lines if not _COMMENT.match(line)][:30]
+    starts = [line[:400].strip(" ") for line in lines if not _COMMENT.match(line)][:30]
+    sample = [re.sub(r"([\t,; ]) +", r"\1", start) for start in starts]  # without the spaces that only pad
     dialect = Detector().detect("\n".join(sample), delimiters=["\t", ",", ";", WHITESPACE])
     return dialect.delimiter if dialect and dialect.delimiter else "\t"
+
+
+def _is_comment(line: str, separator: str, expected: Collection[str]) -> bool:
+    """Not so a header that opens with `# `, as numpy writes it."""
+    if not _COMMENT.match(line):
+        return False
+    return separator == WHITESPACE or not any(fold(cell) in expected for cell in line.split(separator))
 
 
 def _first_lines(text: Text, skip: int, end_marker: str) -> list[str]:
@@ -54,6 +62,11 @@ def _usual(values: Sequence[int]) -> int:
     return max(counts, key=lambda value: (counts[value], value))
 
 
+def _heads_one_column(row: list[str], below: list[str], expected: Collection[str]) -> bool:
+    """Whether a row of one cell is no title, but the name of the only column beside the row names."""
+    return any(row) and (not row[0] or fold(row[0]) in expected or looks_numeric(below[1:]))
+
+
 def _find_header(rows: list[list[str]], expected: Collection[str]) -> int:
     """The first row that is as full as the table, unless another has the expected names and it has none."""
     usual = _usual([_filled(row) for row in rows if any(row)])
@@ -63,8 +76,10 @@ def _find_header(rows: list[list[str]], expected: Collection[str]) -> int:
     gap = next((index for index in range(header, len(rows)) if not 0 < _filled(rows[index]) < usual), header)
     if not any(rows[gap]) and gap - header < 10:
         header = next(index for index in range(gap, len(rows)) if _filled(rows[index]) >= least)
-    if not expected or any(fold(cell) in expected for cell in rows[header]):
+    if any(fold(cell) in expected for cell in rows[header]):
         return header
+    if usual == 2 and header and _heads_one_column(rows[header - 1], rows[header], expected):
+        return header - 1
     matches = [len({fold(cell) for cell in row}.intersection(expected)) for row in rows[: header + 20]]
     return matches.index(max(matches)) if max(matches) >= 2 else header
 
@@ -107,7 +122,8 @@ def open_delimited(
     separator = separator or text.separator or _separator(lines)
     if any(line.count(separator) >= MOST_COLUMNS for line in lines):
         raise InputError(f"{text.path} has more than {MOST_COLUMNS:,} columns, which is the limit. Split it.")
-    lines = ["" if names is None and _COMMENT.match(line) else line for line in lines]
+    if names is None:
+        lines = ["" if _is_comment(line, separator, expected) else line for line in lines]
     if separator == WHITESPACE:
         lines = [" ".join(line.split()) for line in lines]
     spans = list(split_rows(lines, separator))

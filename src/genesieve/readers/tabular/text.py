@@ -11,15 +11,15 @@ from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
-from charset_normalizer import from_bytes
 from isal import igzip, isal_zlib
 
 from genesieve.errors import InputError
+from genesieve.text import encoding_of
 
 BLOCK_BYTES = 4 << 20  # larger blocks fall out of cache; smaller ones pay a wide table's set-up too often
 LONGEST_LINE = 64 << 20
 _HEAD_BYTES = 16 << 20
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+
 _BGZIP_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 _NOT_TEXT = {
     rb"PK\x03\x04": "a workbook or a zip archive. Give a workbook the ending .xlsx; unpack an archive",
@@ -40,14 +40,18 @@ def first_bytes(path: Path, size: int) -> bytes:
         raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
 
 
+def last_bytes(path: Path, size: int) -> bytes:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - size))
+        return file.read()
+
+
 def check_bgzip_end(path: Path) -> None:
     """A bgzip file cut between two blocks is still valid gzip: only its end block tells."""
     start = first_bytes(path, 16)
-    if start[:4] == _BGZIP_END[:4] and start[12:14] == b"BC":
-        with path.open("rb") as file:
-            file.seek(max(0, path.stat().st_size - len(_BGZIP_END)))
-            if file.read() != _BGZIP_END:
-                raise InputError(f"{path} is cut short: it lacks the end block of bgzip. Copy it again.")
+    is_bgzip = start[:4] == _BGZIP_END[:4] and start[12:14] == b"BC"
+    if is_bgzip and last_bytes(path, len(_BGZIP_END)) != _BGZIP_END:
+        raise InputError(f"{path} is cut short: it lacks the end block of bgzip. Copy it again.")
 
 
 @contextmanager
@@ -161,10 +165,7 @@ def open_text(path: Path) -> Text:
         if re.match(pattern, head[:1000]):
             raise InputError(f"{path} is not a text table: it is {what}.")
     is_whole = len(head) < _HEAD_BYTES
-    sample = head if is_whole else head[: head.rfind(b"\n")]
-    matches = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=np.inf, preemptive_behaviour=False)
-    # Its own ranking goes by how much the text looks like prose, which a table never does.
-    match = min(matches, key=lambda match: _ENCODINGS.index(match.encoding), default=None)
-    if match is None:
+    encoding = encoding_of(head if is_whole else head[: head.rfind(b"\n")])
+    if encoding is None:
         raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as UTF-8.")
-    return Text(path, match.encoding, head if is_whole else None, b"\n" in head or b"\r" not in head)
+    return Text(path, encoding, head if is_whole else None, b"\n" in head or b"\r" not in head)

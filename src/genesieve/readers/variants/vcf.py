@@ -13,7 +13,7 @@ from genesieve.errors import InputError, examples
 from genesieve.genotypes.packing import packed_width
 from genesieve.readers.reading import Reading
 from genesieve.readers.tabular.decimals import strings
-from genesieve.readers.tabular.text import Block, Text, open_text
+from genesieve.readers.tabular.text import Block, Text, first_bytes, last_bytes, open_text
 from genesieve.readers.variants import vcf_kernels as kernels
 from genesieve.readers.variants.calls import (
     Calls,
@@ -116,6 +116,8 @@ class _Parser:
 def open_genotypes(path: Path, reading: Reading) -> GenotypeFile:
     """The effect allele is ALT."""
     text = open_text(path)
+    if first_bytes(path, 1) == b"#" and last_bytes(path, 1) != b"\n":
+        raise InputError(f"{path} is cut short: its last line has no line end, which a VCF must have.")
     skip, header = text.first_below("##")
     if not header.startswith("#CHROM\t"):
         raise InputError(

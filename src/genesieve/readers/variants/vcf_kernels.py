@@ -86,7 +86,7 @@ def _decode_record(data: Bytes, record: Ints, out: Singles, tally: Ints) -> None
     """Fill `out` (alternative alleles x samples) from any record, or leave a fault in `tally`."""
     at, n_alt, gt_at, ds_at = record[START], record[N_ALT], record[GT_AT], record[DS_AT]
     last_needed = max(gt_at, ds_at)
-    fell_back = False
+    fell_back = ds_at < 0
     for sample in range(out.shape[1]):
         first, second, copies, n_dosages, subfield = -1, -1, 1, 0, 0
         fault = UNEVEN if at > record[END] else 0

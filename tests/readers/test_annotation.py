@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+
+from genesieve.errors import InputError
+from tests.readers.forms import column
+
+GENES = [["feature", "p"], ["ENSG01.5", 0.5], ["ENSG02", 0.5], ["ENSG03", 0.5]]
+GTF = """#!genome-build test
+chr1\tx\tgene\t100\t200\t.\t+\t.\tgene_id "ENSG01.7"; gene_name "TP53";
+chr1\tx\texon\t100\t900\t.\t+\t.\tgene_id "ENSG01.7"; gene_name "TP53";
+chrX\tx\tgene\t50\t60\t.\t-\t.\tgene_id "ENSG02";
+"""
+GFF = """##gff-version 3
+1\tx\tgene\t100\t200\t.\t+\t.\tID=gene:a;Name=TP53
+###
+X\tx\tgene\t50\t60\t.\t-\t.\tID=ENSG02
+"""
+BED = "track name=genes\nchr1\t99\t200\tTP53\nchrX 49 60 ENSG02\n"
+
+
+def variants(*places):
+    return [["feature", "chrom", "pos", "p"], *([f"v{n}", *place, 0.5] for n, place in enumerate(places))]
+
+
+def test_annotate__table(read):
+    table = [
+        ["about", "ensembl", "Gene Symbol"],
+        ["x", "ENSG02", "A"],
+        ["y", "ENSG01", "B"],
+        ["z", "ENSG02", "C"],
+    ]
+    assert column(read(summary=GENES, annotation=table).features, "gene") == ["B", "A,C", None]
+    with pytest.raises(InputError, match="names none of the features"):
+        read(summary=GENES, annotation=[["id", "symbol"], ["1000_at", "A"]])
+
+
+def test_annotate__symbols_from_a_gtf(read, save):
+    assert column(read(summary=GENES, annotation=save("a.gtf", GTF)).features, "gene") == [
+        "TP53",
+        "ENSG02",
+        None,
+    ]
+
+
+@pytest.mark.parametrize(("name", "content"), [("a.gtf", GTF), ("a.gff3", GFF), ("a.bed", BED)])
+def test_annotate__nearest_gene(read, save, name, content):
+    places = variants([1, 99], [1, 100], [1, 250], [23, 55], [2, 100], [1, 0])
+    features = read(summary=places, annotation=save(name, content)).features
+    assert column(features, "gene") == ["TP53", "TP53", "TP53", "ENSG02", None, None]
+    assert column(features, "gene_distance") == [1, 0, 50, 0, None, None]
+
+
+def test_annotate__nearest_among_overlapping_genes_equals_a_full_search(read, save):
+    rng = np.random.default_rng(0)
+    start, pos = rng.integers(1, 10_000, 40), rng.integers(1, 12_000, 500)
+    end = start + rng.geometric(1 / 400, 40)
+    bed = save("a.bed", [[1, a - 1, b, f"g{n}"] for n, (a, b) in enumerate(zip(start, end, strict=True))])
+    features = read(summary=variants(*([1, place] for place in pos)), annotation=bed).features
+    gaps = np.maximum(np.maximum(start - pos[:, None], pos[:, None] - end), 0)
+    chosen = features["gene"].str[1:].astype(int)
+    assert (
+        features["gene_distance"].tolist() == gaps.min(axis=1).tolist() == gaps[range(500), chosen].tolist()
+    )
+
+
+@pytest.mark.parametrize("content", ["", "1\t5\t9\n", "1\tfive\t9\tA\n"])
+def test_annotate__faulty_bed(read, save, content):
+    with pytest.raises(InputError, match=r"a\.bed"):
+        read(summary=variants([1, 5]), annotation=save("a.bed", content))
