@@ -38,7 +38,7 @@ class Trait:
 
 @dataclass(frozen=True)
 class Scenario:
-    """Genotypes and effect sizes. A pick is true if it has r2 >= 0.2 with a causal variant within ``window``."""
+    """Genotypes and effect sizes. A true pick has r2 >= 0.2 with a causal variant within ``window``."""
 
     name: str
     source: Cohort | Path
@@ -46,9 +46,13 @@ class Scenario:
     window: float = 1e6
     maf: float = 0.05
 
+    @property
+    def bed(self) -> Path:
+        return self.source.bed if isinstance(self.source, Cohort) else self.source
+
     @cached_property
     def _data(self) -> tuple[GenotypeMatrix, pd.DataFrame]:
-        bed = self.source.bed if isinstance(self.source, Cohort) else self.source
+        bed = self.bed
         n_samples = len(bed.with_suffix(".fam").read_text().splitlines())
         places = pd.read_csv(
             bed.with_suffix(".bim"), sep=r"\s+", header=None, usecols=[0, 3], names=["chrom", "pos"]

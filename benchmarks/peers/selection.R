@@ -21,6 +21,10 @@ methods <- list(
     fit <- susie(genotypes[, kept], trait, L = 50)
     vapply(fit$sets$cs, function(set) kept[set[which.max(fit$pip[set])]], 1L)
   },
+  BMS = function(trait) {
+    fit <- bms(data.frame(trait, genotypes), g = "UIP", mcmc = "enumerate", nmodel = 0, user.int = FALSE)
+    which(coef(fit, order.by.pip = FALSE)[, "PIP"] >= 0.5)
+  },
   glmnet = function(trait) {
     which(coef(cv.glmnet(genotypes, trait, nfolds = 10), s = "lambda.1se")[-1] != 0)
   }

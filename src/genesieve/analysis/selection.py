@@ -67,9 +67,18 @@ def select_genes(
 
 
 def select_variants(
-    matrix: "GenotypeMatrix", names: pd.Series, null: "NullModel", settings: Select, *, seed: int
+    matrix: "GenotypeMatrix",
+    names: pd.Series,
+    null: "NullModel",
+    settings: Select,
+    *,
+    seed: int,
+    pairs: pd.DataFrame | None = None,
 ) -> JointModel:
-    """A model of the trait in the tested variants, under the correction for structure that the scan used."""
+    """A model of the trait in the tested variants, under the scan's correction for structure.
+
+    `pairs` are close relatives, as in `Structure.pairs`; cross-validation keeps them in one fold.
+    """
     if reason := obstacle(null.response, null.covariates, binary=null.binary):
         return JointModel.skipped(reason)
     method = METHODS[settings.method]
@@ -85,8 +94,8 @@ def select_variants(
             "For prediction, resemblance between relatives is signal, so the mixed model was not used."
         )
     options = settings.model_dump() | {"seed": seed, "by_locus": True}
-    if settings.method == "lasso":
-        options["groups"] = families(null.structure.pairs, len(null.rows), len(null.rows) // settings.folds)
+    if pairs is not None and settings.method == "lasso":
+        options["groups"] = families(pairs, len(null.rows), len(null.rows) // settings.folds)
     selection = method.run(problem, options)
     return _tables(selection, names, describe_selection(problem, selection, settings, "variants", notes))
 

@@ -19,6 +19,7 @@ _CRITERIA = {
     "cml": "the conditional maximum likelihood criterion (George and Foster 2000)",
     "mml": "the marginal maximum likelihood criterion (George and Foster 2000)",
 }
+_SMALL_GROUP = 15
 _PRIORS = {"g": "the unit-information g-prior", "zellner_siow": "the Zellner-Siow prior"}
 
 
@@ -41,41 +42,50 @@ def describe_selection(
     labels = {"unit": unit, "criterion_label": criterion, "prior_label": _PRIORS[settings.prior]}
     return facts | {
         "methods": [method.sentence.format(**facts, **labels)],
-        "notes": [*notes, *_notes(facts, unit)],
+        "notes": [*notes, *_notes(problem, facts, unit)],
         "warnings": list(_warnings(facts, unit)),
     }
 
 
-def _notes(facts: Facts, unit: str) -> Iterator[str]:
+def _notes(problem: Problem, facts: Facts, unit: str) -> Iterator[str]:
     if facts["predictive"]:
-        yield f"The method `{facts['method']}` aims at prediction and promises no error rate for the {unit} it lists."
+        yield f"The method {facts['method']} aims at prediction, and promises no error rate for its {unit}."
     elif facts["size"]:
         yield (
             f"The same data chose the model's {unit} and estimated their effects, so the effects run large, "
             "their standard errors give no valid test, and the confidence set of models is only a guide."
         )
+    elif problem.binary and problem.smaller_group < _SMALL_GROUP and problem.n_features > 1000:
+        yield (
+            f"With only {problem.smaller_group} samples in a group, one of {problem.n_features:,} {unit} can "
+            "nearly separate the groups by chance, so an empty joint model says little."
+        )
     if facts.get("firth"):
-        yield "The joint model separates the two groups, so its effects are Firth's (1993) penalised estimates."
-    if facts["family"] == "logistic" and facts["method"] in ("bayesian_lasso", "nested"):
+        yield "The joint model separates the groups, so its effects are Firth's (1993) penalised estimates."
+    if problem.binary and facts["method"] in ("bayesian_lasso", "nested"):
         yield "The joint effects are approximate log odds, from one weighted least-squares step."
 
 
 def _warnings(facts: Facts, unit: str) -> Iterator[str]:
-    capped = facts["size"] == facts.get("max_size") or facts.get("share_at_cap", 0) > 0.05
-    if capped and facts["size"] < facts["n_features"]:
+    if facts["size"] == facts.get("max_size") and facts["size"] < facts["n_features"]:
         yield (
-            f"The joint model reached the cap on its size, so the cap and not the data ended the search at "
-            f"{facts['size']:,} {unit}. The cap is select.max_size, and never over a quarter of the samples."
+            f"The joint model stopped at the cap of {facts['size']:,} {unit}, not where the data would stop "
+            "it. The cap is select.max_size, and never over a quarter of the samples."
+        )
+    if facts.get("share_at_cap", 0) > 0.05:
+        yield (
+            f"{facts['share_at_cap']:.0%} of the sampled models were as large as the sampler allows, so "
+            "inclusion probabilities may run low."
         )
     if facts.get("criterion") in ("aic", "bic") and facts["n_features"] > 100:
         yield (
-            f"{facts['criterion'].upper()} does not pay for a search among {facts['n_features']:,} {unit}, so many "
-            "of those it selects may be noise. Use mbic2 to identify them."
+            f"{facts['criterion'].upper()} does not pay for a search among {facts['n_features']:,} {unit}, "
+            "so many of those it selects may be noise. Use mbic2 to identify them."
         )
     if not facts.get("settled", True):
         yield f"The joint model was still changing after {facts['rounds']} rounds of screening."
     if facts.get("r_hat", 1) > 1.1 or facts.get("effective_size", 100) < 100:
         yield (
-            f"The Markov chains for the joint model have not converged (R-hat {facts['r_hat']:.2f}, effective "
-            f"sample size {facts['effective_size']:.0f}). Raise select.sweeps."
+            f"The Markov chains for the joint model have not converged (R-hat {facts['r_hat']:.2f}, "
+            f"effective sample size {facts['effective_size']:.0f}). Raise select.sweeps."
         )

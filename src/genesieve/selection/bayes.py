@@ -8,7 +8,7 @@ from genesieve.parallel import blocks
 from genesieve.selection.bayes_factors import Evidence
 from genesieve.selection.comparison import compare, independent
 from genesieve.selection.iterated import sparse_minimum
-from genesieve.selection.loci import STAND_IN_R2, credible_set, proxies
+from genesieve.selection.loci import credible_set, proxies, stand_in_r2
 from genesieve.selection.model_space import Posterior, enumerate_models, sample_models
 from genesieve.selection.problem import Locus, Problem, Selection
 from genesieve.selection.screening import Screen, largest
@@ -39,7 +39,7 @@ def bayes(
     index, pips = posterior.gram.index, _pips(posterior)
     groups = {
         int(index[group[0]]): (group, pip)
-        for group, pip in _loci(posterior, pips)
+        for group, pip in _loci(posterior, pips, stand_in_r2(problem))
         if by_locus or pips[group[0]] >= 0.5
     }
     model = independent(problem, list(groups))
@@ -87,10 +87,10 @@ def _pips(posterior: Posterior) -> Floats:
     return np.array([min(posterior.weights[column].sum(), 1.0) for column in posterior.members.T])
 
 
-def _loci(posterior: Posterior, pips: Floats) -> list[tuple[Ints, float]]:
+def _loci(posterior: Posterior, pips: Floats, least_r2: float) -> list[tuple[Ints, float]]:
     """Groups of stand-ins, lead first, that have a member in the model with a probability of at least 1/2.
 
-    A feature joins a likelier lead if they are correlated and it is mostly in the model when the group is not.
+    A feature joins a likelier, correlated lead if it is mostly in the model when the group is not.
     """
     gram, weights = posterior.gram, posterior.weights
     free = largest(pips, int((pips > 0).sum())).tolist()
@@ -99,7 +99,7 @@ def _loci(posterior: Posterior, pips: Floats) -> list[tuple[Ints, float]]:
         group = [free.pop(0)]
         present = posterior.members[:, group[0]].copy()
         r2 = np.square(gram.rows(group)[0]) / np.maximum(gram.diagonal * gram.diagonal[group[0]], 1e-300)
-        for other in [other for other in free if r2[other] >= STAND_IN_R2 and pips[other] < 0.5]:
+        for other in [other for other in free if r2[other] >= least_r2 and pips[other] < 0.5]:
             if weights[posterior.members[:, other] & ~present].sum() > pips[other] / 2:
                 present |= posterior.members[:, other]
                 group.append(other)

@@ -12,7 +12,7 @@ _BANDS = ("negative", "negligible", "positive", "strong", "very strong")
 
 
 def g_prior_log_bf(unexplained: ArrayLike, size: ArrayLike, *, df: int, g: ArrayLike) -> Floats:
-    """For linear models. ``unexplained`` is RSS over that of the covariates, which leave ``df`` degrees of freedom."""
+    """For linear models. ``unexplained`` is RSS over that of the covariates, on ``df`` degrees of freedom."""
     log_bf: Floats = ((df - np.asarray(size)) * np.log1p(g) - df * np.log1p(np.multiply(g, unexplained))) / 2
     return log_bf
 
@@ -46,7 +46,7 @@ class Evidence:
 
     def __init__(self, problem: Problem, prior: str, max_size: int) -> None:
         self._problem = problem
-        fixed = np.array([float(problem.n_samples)]), np.zeros(1)
+        fixed: tuple[Floats, Floats] = np.array([float(problem.n_samples)]), np.zeros(1)
         self.g, self.log_mass = fixed if prior == "g" else zellner_siow_grid(problem.n_samples, max_size)
 
     def given(self, g: ArrayLike, deviance: ArrayLike, size: ArrayLike) -> Floats:

@@ -38,7 +38,7 @@ def gibbs_lasso(
         centre = solve_triangular(root, score, lower=True, check_finite=False)
         noisy = centre + np.sqrt(variance) * rng.normal(size=size)
         effects[:] = solve_triangular(root, noisy, lower=True, trans="T", check_finite=False)
-        rss = max(total - 2 * effects @ score + effects @ correlation @ effects, 0.0)
+        rss = max(total + float(effects @ (correlation @ effects - 2 * score)), 0.0)
         variance = (rss + np.square(effects) @ precisions) / 2 / rng.gamma((df + size) / 2)
         precisions = rng.wald(
             np.sqrt(squared) / np.maximum(np.abs(effects) / np.sqrt(variance), 1e-6), squared
@@ -52,7 +52,7 @@ def gibbs_lasso(
 def bayesian_lasso(
     problem: Problem, *, max_size: int | None = None, sweeps: int = 1000, seed: int = 1
 ) -> Selection:
-    """Posterior means under a Laplace prior, for the default stepwise model and the best features to add to it.
+    """Posterior means under a Laplace prior, for the default stepwise model and the best additions to it.
 
     No draw is ever zero, so the features reported are those whose 95% interval excludes zero; ``screen`` has
     the ``effect`` of every candidate. The intervals take no account of the screening, and no error rate is
@@ -81,14 +81,11 @@ def bayesian_lasso(
     draws = np.array(chains)[:, burn_in(sweeps) :] / lengths
     means, sds = draws.mean(axis=(0, 1)), draws.std(axis=(0, 1))
     low, high = np.quantile(draws, [0.025, 0.975], axis=(0, 1))
-    kept = np.sort(
-        largest(np.abs(means) / sds * (low * high > 0), len(means))[
-            : min(int((low * high > 0).sum()), max_size or len(means))
-        ]
-    )
+    clear = np.flatnonzero(low * high > 0)
+    kept = np.sort(clear[largest(np.abs(means / sds)[clear], max_size or len(clear))])
     table = sparse.screen.table()
     effects = dict(zip(gram.index.tolist(), means, strict=True))
     table["effect"] = np.array([effects.get(feature, np.nan) for feature in table["feature"].tolist()])
-    facts = {"chains": CHAINS, "sweeps": sweeps, "n_candidates": len(means)}
+    facts: dict[str, float] = {"chains": CHAINS, "sweeps": sweeps, "n_candidates": len(means)}
     facts |= convergence({str(position): draws[..., position] for position in range(len(means))})
     return Selection(gram.index[kept], means[kept], sds[kept], table, facts=facts)

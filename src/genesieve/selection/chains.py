@@ -15,7 +15,7 @@ def burn_in(sweeps: int) -> int:
 
 
 def effective_size(draws: Floats) -> float:
-    """For chains x draws, by Geyer's (1992) initial positive sequence. Disagreement among chains lowers it."""
+    """For chains x draws, by Geyer's (1992) initial positive sequence. It is low if chains disagree."""
     length = draws.shape[1]
     spectrum = np.fft.rfft(draws - draws.mean(), 2 * length)
     covariance = np.fft.irfft(np.square(np.abs(spectrum)))[:, : length // 2 * 2].mean(axis=0)

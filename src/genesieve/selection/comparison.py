@@ -1,6 +1,6 @@
 """The models of a search side by side, under criteria that aim at different things."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ from scipy.special import chdtrc, fdtrc, softmax
 
 from genesieve.arrays import Bools, Floats, Ints
 from genesieve.selection.bayes_factors import Evidence, evidence_band, multiplicity_log_prior
+from genesieve.selection.criteria import Criterion
 from genesieve.selection.least_squares import COLLINEAR
 from genesieve.selection.problem import Model, Problem
 from genesieve.selection.tableau import Tableau
@@ -38,7 +39,7 @@ def compare(
     chosen: Model,
     met: Mapping[Model, float],
     *,
-    criterion: Callable[[float, int], float] | None = None,
+    criterion: Criterion | None = None,
     prior: str = "g",
 ) -> dict[str, Any]:
     """Columns for ``chosen``, the lowest of the models ``met``, and some that are nested in ``chosen``.
@@ -53,7 +54,7 @@ def compare(
     deviances, sizes = np.array([fit.deviance for fit in fits]), np.array([len(model) for model in models])
     largest = int(sizes.max())
     log_bf, _ = Evidence(problem, prior, largest).averaged(deviances, sizes)
-    values = [criterion(fit.deviance, len(fit.effects)) if criterion else np.nan for fit in fits]
+    values = [problem.value(criterion, model) if criterion else np.nan for model in models]
     published = {
         name: deviances + problem.criterion(name, largest, small_sample=False).penalties[sizes]
         for name in ("aic", "bic", "mbic2")

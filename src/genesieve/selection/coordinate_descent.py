@@ -1,7 +1,7 @@
 """The lasso's inner loop (Friedman, Hastie and Tibshirani 2010, J Stat Softw 33:1).
 
 It stops when no effect moves the fit, as glmnet does. scikit-learn waits for the duality gap instead, which
-takes ten times as long on variants in strong LD.
+takes several times as long on variants in strong LD.
 """
 
 import numpy as np
@@ -16,8 +16,9 @@ _MOST_CYCLES = 100_000
 def descend(gram: Floats, score: Floats, start: Floats, penalties: Floats, tolerance: float) -> Floats:
     """Minimise b'Gb / 2 - score'b + penalty |b| for each penalty in turn; returns penalties x features."""
     effects, gradient = start.copy(), score.copy()
-    for feature in np.flatnonzero(effects):
-        gradient -= gram[feature] * effects[feature]
+    for feature in range(len(score)):
+        for other in range(len(score)):
+            gradient[other] -= gram[feature, other] * effects[feature]
     path = np.empty((len(penalties), len(score)))
     for step, penalty in enumerate(penalties):
         for _ in range(_MOST_CYCLES):
@@ -36,5 +37,6 @@ def descend(gram: Floats, score: Floats, start: Floats, penalties: Floats, toler
                         gradient[other] -= row[other] * change
             if largest < tolerance:
                 break
-        path[step] = effects
+        for feature in range(len(score)):  # a slice assignment takes seconds to compile
+            path[step, feature] = effects[feature]
     return path

@@ -18,6 +18,7 @@ class Criterion:
 
     penalties: Floats
     misfit: Callable[[float, int], float] = lambda deviance, _: deviance
+    small_sample: bool = False  # a logistic model is then judged by its penalised deviance
 
     @property
     def max_size(self) -> int:
@@ -39,6 +40,10 @@ class _Step:
     def log_odds(self, expected: float) -> float:
         return float(np.log(max(self.p / expected - self.bigstep, 1.0)))
 
+    def _discount(self) -> Floats:
+        """The steps of 2 log k!."""
+        return np.asarray(2 * np.log(self.i))
+
     def aic(self) -> Floats:
         """Akaike 1974."""
         return np.full_like(self.i, 2.0)
@@ -53,7 +58,7 @@ class _Step:
 
     def mbic2(self) -> Floats:
         """Frommlet et al. 2012."""
-        return self.mbic() - 2 * np.log(self.i)
+        return self.mbic() - self._discount()
 
     def mbic1(self) -> Floats:
         """Frommlet et al. 2010."""
@@ -65,11 +70,11 @@ class _Step:
 
     def maic2(self) -> Floats:
         """mAIC with mBIC2's discount for larger models."""
-        return self.maic() - 2 * np.log(self.i)
+        return self.maic() - self._discount()
 
     def ebic(self) -> Floats:
         """Chen and Chen 2008, with gamma = 1."""
-        return self.bic() + 2 * np.log((self.p - self.i + 1) / self.i)
+        return np.asarray(self.bic() + 2 * np.log(self.p - self.i + 1) - self._discount())
 
     def ric(self) -> Floats:
         """Foster and George 1994."""
@@ -121,4 +126,4 @@ def penalised(
     prices = PENALTIES[name](_Step(entering, counted, n_features + bigstep * n_covariates, bigstep))
     if small_sample:
         prices = prices / [spare_share(n_samples, n_covariates, size) for size in range(1, max_size + 1)]
-    return Criterion(np.append(0.0, np.cumsum(prices)))
+    return Criterion(np.append(0.0, np.cumsum(prices)), small_sample=small_sample)

@@ -5,6 +5,7 @@ Both need the residual variance, which a sparse model supplies, since there may 
 
 import math
 from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 from scipy.special import xlogy
@@ -17,7 +18,7 @@ from genesieve.selection.problem import Model, Problem
 
 
 def fixed_penalty(scale: float, share: float) -> float:
-    """The price of a feature under a g-prior of this ``scale``, if this ``share`` of features has an effect."""
+    """The price of a feature under a g-prior of this ``scale``, if a ``share`` of features has an effect."""
     return (1 + 1 / scale) * (math.log1p(scale) + 2 * math.log((1 - share) / share))
 
 
@@ -39,10 +40,9 @@ def mml(problem: Problem, sparse: Model, max_size: int) -> Criterion:
     proxies, so each score is taken given the sparse model, and the share cannot exceed the largest model's.
     """
     scores = _conditional_scores(problem, sparse)
-    fitted = fit_eb(Scores(scores), seed=0).parameters
-    price = fixed_penalty(
-        fitted["effect_variance"], min(fitted["non_null_share"], max_size / problem.n_features, 0.5)
-    )
+    mixture = fit_eb(Scores(scores), seed=0)
+    share = min(1 - mixture.pi0, max_size / problem.n_features, 0.5)
+    price = fixed_penalty(cast(float, mixture.parameters["effect_variance"]), share)
     explained = _explained(problem, sparse)
     return Criterion(price * np.arange(max_size + 1.0), lambda deviance, _: -explained(deviance))
 

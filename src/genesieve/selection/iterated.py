@@ -17,7 +17,7 @@ _RESTARTS = 2  # rounds in which other starts are tried
 
 @dataclass(frozen=True)
 class Minimum:
-    """The best model found. ``neighbours`` prices every move from it, and ``met`` holds the models weighed."""
+    """The best model found. ``neighbours`` prices every move from it; ``met`` holds the models weighed."""
 
     model: Model
     screen: Screen

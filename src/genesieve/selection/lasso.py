@@ -13,8 +13,8 @@ from genesieve.selection.screening import largest, screen_table
 
 _PENALTIES = 100
 _BATCH = 4  # penalties that share a screen and a pass over the features
-_NEAR = 0.9  # a feature is screened in when its gradient reaches this share of the penalty
-_NEW_AT_ONCE = 1000
+_NEAR = 0.95  # a feature is screened in when its gradient reaches this share of the penalty
+_NEW_AT_ONCE = 100  # or half as many as are in already
 _NEWTON_STEPS = 25
 
 
@@ -49,10 +49,13 @@ class _Path:
         features, waiting = np.flatnonzero(self._standardised), self.gradient / penalties[-1]
         while True:
             waiting[features] = 0
-            new = largest(waiting, int(np.clip((waiting >= _NEAR).sum(), 1, _NEW_AT_ONCE)))
+            new = largest(
+                waiting, int(np.clip((waiting >= _NEAR).sum(), 1, max(_NEW_AT_ONCE, len(features) // 2)))
+            )
             self._record(new)
             features = np.union1d(features, new)
-            columns = self._problem.predictors.columns(features) / self._sd[features]
+            columns = self._problem.predictors.columns(features)
+            columns /= self._sd[features]
             solve = self._logistic if self._problem.binary else self._gaussian
             effects, linear = solve(columns, self._standardised[features], penalties)
             gradients = self._gradients(linear)
@@ -109,9 +112,10 @@ class _Path:
         scaling = orthonormal_scaling(scaled.T @ scaled)
         basis, design, target = scaled @ scaling, columns * roots, response * roots[:, 0]
         target -= basis @ (basis.T @ target)
-        explained = basis.T @ design
-        gram = design.T @ design - explained.T @ explained
-        effects = descend(gram, design.T @ target, start, penalties, self._tolerance).T
+        score, explained = design.T @ target, basis.T @ design
+        gram = design.T @ design
+        gram -= explained.T @ explained
+        effects = descend(gram, score, start, penalties, self._tolerance).T
         fitted = columns @ effects
         forced = scaling @ (basis.T @ (roots * (response[:, None] - fitted)))
         return effects, fitted + self._covariates @ forced
@@ -183,7 +187,7 @@ def lasso(
         )
         allowed = np.where(sizes <= (max_size or problem.n_samples), mean, np.inf)
         best = int(allowed.argmin())
-        if np.isinf(allowed[-1]) or (best < len(mean) - 3 * _BATCH and mean[-1] > mean[best] + se[best] / 2):
+        if np.isinf(allowed[-1]) or (best < len(mean) - 2 * _BATCH and mean[-1] > mean[best] + se[best] / 4):
             break
     chosen = int(np.flatnonzero(allowed <= mean[best] + se[best])[0])
     facts = {

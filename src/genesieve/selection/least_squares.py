@@ -33,7 +33,7 @@ class Weights:
     values: Floats | float = 1.0
 
     def apply(self, columns: Floats) -> Floats:
-        return columns * np.reshape(self.values, (-1, 1))
+        return np.asarray(columns * np.reshape(self.values, (-1, 1)))
 
     def sum_squares(self, predictors: Predictors, index: Ints) -> Floats:
         if isinstance(self.values, float):
@@ -69,7 +69,7 @@ def orthonormal_scaling(gram: Floats) -> Floats:
 
 
 class LeastSquares:
-    """A response and n x c covariates under a metric. ``pulled`` is the metric times the adjusted response."""
+    """A response and n x c covariates under a metric. ``pulled`` is the metric times ``response``."""
 
     def __init__(self, response: Floats, covariates: Floats, metric: Metric) -> None:
         self.metric = metric

@@ -74,7 +74,7 @@ def _student_loo(residual: Floats, leverage: Floats, rss: float, df: int) -> flo
 
 
 class Bernoulli:
-    """A logistic model. Models are compared by their plain deviance, which has a limit under separation.
+    """A logistic model. Its plain deviance has a limit under separation, though the estimates have none.
 
     ``system`` is a linear model for the working response of the null fit. It ranks
     models well enough to steer a search, whose results `deviance` then judges.
@@ -91,8 +91,19 @@ class Bernoulli:
     def deviance(self, columns: Floats) -> float:
         return -2 * self._newton(self._design(columns), firth=False).log_likelihood
 
+    def penalised_deviance(self, columns: Floats) -> float:
+        """Firth's penalised deviance, with the information taken relative to that at the null fit.
+
+        It is close to the plain deviance until the groups nearly separate. Only the few samples at the
+        boundary then carry information, and some noise feature will always split those.
+        """
+        design = self._design(columns)
+        fit = self._newton(design, firth=True)
+        lost = np.linalg.slogdet(design.T @ self.system.metric.apply(design) @ fit.covariance)[1]
+        return float(lost) - 2 * fit.log_likelihood
+
     def fit(self, columns: Floats) -> Fit:
-        """Estimates are Firth's where separation leaves no maximum. DIC and ``loo`` take the posterior as normal."""
+        """Estimates are Firth's under separation. DIC and ``loo`` take the posterior as normal."""
         design, forced = self._design(columns), self._covariates.shape[1]
         plain = self._newton(design, firth=False)
         fit = plain if plain.converged else self._newton(design, firth=True)

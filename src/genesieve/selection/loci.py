@@ -3,6 +3,10 @@
 Each feature is examined with the others held fixed: the models that replace it by a correlated feature, or
 drop it, are weighted by exp(-criterion / 2). This is the single-effect posterior of Wakefield (2009) and of
 SuSiE (Wang et al. 2020), except that the other effects are refitted for every replacement.
+
+Where LD reaches far, a locus may hold a second effect, too weak to be selected, that pulls the peak away from
+both. The posterior is therefore mixed with a blurred copy, weighted by the number of other selected signals
+that would fall in the locus by chance.
 """
 
 import numpy as np
@@ -17,8 +21,14 @@ from genesieve.selection.tableau import Tableau
 
 COVERAGE = 0.95
 PROXY_R2 = 0.8
-STAND_IN_R2 = 0.1
+_MOST_CROWDING = 0.25
+_BLUR = 0.3  # the power to which a crowded locus's likelihood is raised; set by simulation
 _REFITS = 12  # logistic refits for each feature; score statistics price the unlikelier stand-ins
+
+
+def stand_in_r2(problem: Problem) -> float:
+    """The least r2 at which one feature can stand in for another: weak, but beyond chance."""
+    return max(0.05, min(10 / problem.n_samples, 0.5))
 
 
 def credible_set(features: Ints, weights: Floats) -> list[int]:
@@ -38,7 +48,7 @@ def proxies(problem: Problem, model: Model, candidates: Ints) -> list[list[int]]
 
 
 def describe_loci(problem: Problem, model: Model, neighbours: Tableau) -> list[Locus]:
-    """``neighbours`` is the model's tableau. The weights are those of the default criterion, whichever chose it."""
+    """``neighbours`` is the model's tableau. The default criterion gives the weights, always."""
     if not model:
         return []
     gram, size = neighbours.gram, len(model)
@@ -50,7 +60,7 @@ def describe_loci(problem: Problem, model: Model, neighbours: Tableau) -> list[L
     losses, gains = neighbours.losses(), neighbours.gains_without()
     loci = []
     for slot, feature in enumerate(model):
-        near = np.flatnonzero((r2[slot] >= STAND_IN_R2) & np.isfinite(gains[slot]))
+        near = np.flatnonzero((r2[slot] >= stand_in_r2(problem)) & np.isfinite(gains[slot]))
         members = np.append(feature, gram.index[near])
         own_and_others = np.append(losses[slot], gains[slot, near])
         if not problem.binary:
@@ -61,7 +71,9 @@ def describe_loci(problem: Problem, model: Model, neighbours: Tableau) -> list[L
         else:
             drops = own_and_others
         log_weights = temper * (drops - price)
-        shares, present = softmax(log_weights), float(expit(np.logaddexp.reduce(log_weights)))
+        crowding = min((size - 1) * len(near) / problem.n_features, _MOST_CROWDING)
+        shares = (1 - crowding) * softmax(log_weights) + crowding * softmax(log_weights * _BLUR)
+        present = float(expit(np.logaddexp.reduce(log_weights)))
         loci.append(Locus(present * float(shares[0]), present, credible_set(members, shares), close[slot]))
     return loci
 
@@ -71,10 +83,9 @@ def _logistic_drops(problem: Problem, others: Model, members: Ints) -> Floats:
     gram = problem.fit(others).system.gram(problem.predictors, np.union1d(members, others).astype(np.int64))
     scores = Tableau(gram, gram.positions(others)).gains()[gram.positions(members.tolist())]
     refitted = np.append(0, 1 + largest(scores[1:], _REFITS))
-    exact = [
-        problem.deviance(others) - problem.deviance(tuple(sorted((*others, int(member)))))
-        for member in members[refitted]
-    ]
+    models = [others, *(tuple(sorted((*others, member))) for member in members[refitted].tolist())]
+    deviances = problem.deviances(models, penalised=True)
+    exact = deviances[0] - deviances[1:]
     drops: Floats = scores + (exact[-1] - scores[refitted[-1]])
     drops[refitted] = exact
     return drops

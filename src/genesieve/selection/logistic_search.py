@@ -27,7 +27,7 @@ def refine_logistic(
     """
     starts = sorted(
         {last, guess},
-        key=lambda start: (round(criterion(problem.deviance(start), len(start)), 6), start != last),
+        key=lambda start: (round(problem.value(criterion, start), 6), start != last),
     )
     tried = starts if problem.smaller_group < FEW_CASES else starts[:1]
     ends = [_descend(problem, candidates, start, criterion, met) for start in tried]
@@ -38,7 +38,7 @@ def _descend(
     problem: Problem, candidates: Ints, model: Model, criterion: Criterion, met: dict[Model, float]
 ) -> Model:
     def value(trial: Model) -> float:
-        met[trial] = criterion(problem.deviance(trial), len(trial))
+        met[trial] = problem.value(criterion, trial)
         return met[trial]
 
     while True:

@@ -17,7 +17,7 @@ from genesieve.selection.tableau import Tableau
 
 @dataclass(frozen=True)
 class Posterior:
-    """Models as rows of ``members``, over the features of ``gram``, with their deviances and probabilities."""
+    """Models as rows of ``members``, over the features of ``gram``, with deviances and probabilities."""
 
     gram: Gram
     members: Bools
@@ -123,7 +123,7 @@ class _Chain:
         return int(cumulative.searchsorted(self._rng.random() * cumulative[-1], side="right"))
 
     def _odds(self, held: int | None) -> tuple[Floats, Floats]:
-        """RSS and cumulative weight for each candidate in a slot that holds ``held``; leaving it empty comes last."""
+        """RSS and cumulative weight for each candidate in a slot that has ``held``, then for none."""
         tableau, size, without = self._tableau, len(self._tableau.model), self._tableau.rss
         if held is None:
             gains = tableau.gains()

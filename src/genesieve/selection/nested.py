@@ -21,9 +21,9 @@ _ITERATIONS = 4
 
 @dataclass(frozen=True)
 class NestedChoice:
-    """Numbers of leading coordinates to keep. ``inclusion[i]`` is the probability that coordinate i belongs.
+    """Numbers of leading coordinates to keep, and each coordinate's probability of ``inclusion``.
 
-    ``quantile`` predicts best with least-squares estimates, ``median`` with those shrunk by scale / (1 + scale).
+    ``quantile`` predicts best with least-squares estimates, ``median`` with their posterior means.
     ``profile[q]`` is twice the log likelihood ratio of keeping q, which ``peb`` maximises.
     """
 

@@ -46,7 +46,7 @@ class Problem:
     """A response to be explained by a few of many features.
 
     ``features`` is samples x features: an array (NaN where missing) or a `GenotypeMatrix`. ``covariates``
-    (n x c) are forced into every model, with an intercept. A ``binary`` response is 0 or 1 and gets a logistic
+    (n x c) are forced into every model, with an intercept. A ``binary`` response, 0 or 1, gets a logistic
     model. Relatedness enters as an ``offset`` (the polygenic prediction) or, for a linear model, as a
     ``whitening`` matrix T for which T'T is the samples' inverse covariance, up to scale.
 
@@ -81,7 +81,7 @@ class Problem:
         self.system = self.likelihood.system
         self.n_covariates: int = self.system.basis.shape[1]
         self._fits: dict[Model, Fit] = {}
-        self._deviances: dict[Model, float] = {}
+        self._deviances: dict[tuple[Model, bool], float] = {}
         self.null_deviance = self.fit(()).deviance
 
     def _check(self, covariates: Floats) -> None:
@@ -115,9 +115,7 @@ class Problem:
     def size_cap(self, max_size: int | None) -> int:
         """Every criterion falls without limit as a model nears n features, so no search may go there."""
         cap = min((self.n_samples - self.n_covariates) // 4, self.n_columns, max_size or _LARGEST)
-        if self.binary:
-            cap = min(cap, self.smaller_group // 2)
-        return cap
+        return min(cap, self.smaller_group // 2) if self.binary else cap
 
     def criterion(self, name: str, max_size: int, *, small_sample: bool, bigstep: bool = False) -> Criterion:
         return penalised(
@@ -149,18 +147,22 @@ class Problem:
             self._fits[model] = self.likelihood.fit(self.columns(model))
         return self._fits[model]
 
-    def deviance(self, model: Model) -> float:
-        """As `fit` gives it, but cheaper for a logistic model."""
+    def deviance(self, model: Model, *, penalised: bool = False) -> float:
+        """As `fit` gives it, or for a logistic model with Firth's penalty. The two must never be compared."""
         if isinstance(self.likelihood, Gaussian):
             return self.fit(model).deviance
-        if model not in self._deviances:
-            self._deviances[model] = self.likelihood.deviance(self.columns(model))
-        return self._deviances[model]
+        if (model, penalised) not in self._deviances:
+            measure = self.likelihood.penalised_deviance if penalised else self.likelihood.deviance
+            self._deviances[model, penalised] = measure(self.columns(model))
+        return self._deviances[model, penalised]
 
-    def deviances(self, models: Sequence[Model]) -> Floats:
+    def value(self, criterion: Criterion, model: Model) -> float:
+        return criterion(self.deviance(model, penalised=criterion.small_sample), len(model))
+
+    def deviances(self, models: Sequence[Model], *, penalised: bool = False) -> Floats:
         """`deviance` of each model. Linear models share one Gram matrix, so they should overlap."""
         if self.binary:
-            return np.array([self.deviance(model) for model in models])
+            return np.array([self.deviance(model, penalised=penalised) for model in models])
         return self.rss_deviance(self._rss(models))
 
     def _rss(self, models: Sequence[Model]) -> Floats:
@@ -169,7 +171,8 @@ class Problem:
         inner, score = adjusted.T @ self.system.metric.apply(adjusted), adjusted.T @ self.system.pulled
         places = [np.searchsorted(union, model) for model in models]
         explained = [score[at] @ np.linalg.solve(inner[np.ix_(at, at)], score[at]) for at in places]
-        return np.maximum(self.system.total - np.array(explained), PERFECT * self.system.total)
+        rss: Floats = np.maximum(self.system.total - np.array(explained), PERFECT * self.system.total)
+        return rss
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,7 @@ class Screen:
         return screen_table(self._entries)
 
     def rescan(self, model: Model) -> Tableau:
-        """Admit the features that would best join ``model`` or replace a member; return the shortlist's prices."""
+        """Admit the best features to join ``model`` or replace a member; return the shortlist's prices."""
         problem = self._problem
         system = problem.fit(model).system
         gram = system.gram(

@@ -87,7 +87,7 @@ class Search:
     def _overshoot(self, best: Tableau) -> Tableau:
         """Add features that do not pay one by one, then take the best model on the way back.
 
-        Each effect that enters lowers the residual variance and the next penalty, so several may pay together.
+        Each effect that enters lowers the residual variance and the next price, so several may pay together.
         """
         while True:
             size, walker = len(best.model), best.copy()

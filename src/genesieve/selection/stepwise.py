@@ -31,8 +31,8 @@ def stepwise(
     model, fit = minimum.model, problem.fit(minimum.model)
     facts = {
         "criterion": criterion,
-        "small_sample": small_sample and criterion in PENALTIES,
-        "value": rule(fit.deviance, len(model)),
+        "small_sample": rule.small_sample,
+        "value": problem.value(rule, model),
         "max_size": rule.max_size,
         "rounds": minimum.screen.rounds,
         "settled": minimum.settled,
@@ -65,7 +65,7 @@ def criterion_value(
     ``bigstep`` follows that package, which has odds of p / 4 - 1 and counts the covariates in p.
     """
     rule = problem.criterion(criterion, len(model), small_sample=small_sample, bigstep=bigstep)
-    return rule(problem.deviance(tuple(sorted(model))), len(model))
+    return problem.value(rule, tuple(sorted(model)))
 
 
 def _criterion(problem: Problem, name: str, cap: int, small_sample: bool, seed: int) -> Criterion:
@@ -86,5 +86,6 @@ def _path(problem: Problem, minimum: Minimum, rule: Criterion) -> dict[str, Any]
         if gains.max() > 0:
             walker.add(int(gains.argmax()))
             chain.append(walker.gram.features(walker.model))
-    values = [rule(deviance, size) for size, deviance in enumerate(problem.deviances(chain))]
+    deviances = problem.deviances(chain, penalised=rule.small_sample)
+    values = [rule(deviance, size) for size, deviance in enumerate(deviances)]
     return {"size": list(range(len(chain))), "value": values}

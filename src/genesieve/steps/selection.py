@@ -1,13 +1,14 @@
 """The `select` step."""
 
 import numpy as np
+import pandas as pd
 
 from genesieve.analysis.design import build_design
 from genesieve.analysis.expression import normalised
 from genesieve.analysis.selection import JointModel, select_genes, select_variants
 from genesieve.steps.ingest import load_study
 from genesieve.steps.job import Job
-from genesieve.tables import COMPARISON, MODEL, SCREEN, STATISTICS
+from genesieve.tables import COMPARISON, MODEL, PAIRS, SCREEN, STATISTICS
 
 
 def select(job: Job) -> None:
@@ -34,7 +35,9 @@ def _joint_model(job: Job) -> JointModel:
 
         null = load_null(job, study.genotypes)
         matrix = GenotypeMatrix(study.genotypes, null.rows, tested, threads=job.threads)
-        return select_variants(matrix, names, null, analysis.select, seed=config.seed)
+        pairs, place = job.read(PAIRS), pd.Index(study.samples["sample"].take(null.rows)).get_indexer
+        pairs = pairs.assign(first=place(pairs["sample_1"]), second=place(pairs["sample_2"]))
+        return select_variants(matrix, names, null, analysis.select, seed=config.seed, pairs=pairs)
     assert study.matrix is not None
     design = build_design(study.samples, analysis, config)
     values = normalised(study.matrix, design, analysis, counts=config.kind == "counts", threads=job.threads)
