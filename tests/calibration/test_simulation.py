@@ -26,7 +26,10 @@ def simulator_for(n, *, counts=False, signals=0, **question):
     return ExpressionSimulator(matrix, design, config.analysis("a"), config.calibrate, counts=counts)
 
 
-@pytest.mark.parametrize(("n", "options"), [(6, {}), (30, {}), (16, {"block": "who"}), (8, {"counts": True})])
+@pytest.mark.parametrize(
+    ("n", "options"),
+    [(6, {}), (30, {}), (16, {"block": "who"}), (24, {"block": "who"}), (8, {"counts": True})],
+)
 def test_expression_simulator__gives_uniform_p_under_the_null(n, options):
     generators = [np.random.default_rng(seed) for seed in range(12)]
     p = np.concatenate(

@@ -10,9 +10,10 @@ from genesieve.analysis.design import Design
 from genesieve.analysis.expression import ExpressionTests, test_expression
 from genesieve.arrays import Floats, Ints
 from genesieve.calibration.effects import draw_effects
-from genesieve.config import Analysis, Calibrate
+from genesieve.config import Analysis, Calibrate, Test
 
 SIGNAL_SHARE = 0.05
+FEWEST_TO_PERMUTE = 20
 
 
 @dataclass(frozen=True)
@@ -38,10 +39,8 @@ class ExpressionSimulator:
 
     Residuals lack the k directions that the fit took, and with few samples that alone would inflate the
     tests. So each replicate refills those directions with normal noise, at a variance drawn from the gene's
-    posterior.
+    posterior. Few samples also have too few permutations, so they are rotated (Langsrud 2005).
     """
-
-    recipe = "the residuals were permuted within the design, alike for all features"
 
     def __init__(
         self, matrix: Floats, design: Design, analysis: Analysis, settings: Calibrate, *, counts: bool
@@ -53,6 +52,12 @@ class ExpressionSimulator:
         statistics = real.statistics[tested]
 
         self._design = replace(design, rows=np.arange(len(design.rows)))
+        if counts:  # voom's variances are in units of its weights; the noise needs them on the log scale
+            unweighted = analysis.model_copy(update={"test": Test(trend=True)})
+            real = test_expression(values, self._design, unweighted, counts=False)
+            statistics = real.statistics
+        moved = "permuted within the design" if len(design.rows) >= FEWEST_TO_PERMUTE else "rotated at random"
+        self.recipe = f"the residuals were {moved}, alike for all features"
         self._analysis = analysis
         self._library_sizes = data.library_sizes
         self._correlation = max(real.facts["block_correlation"] or 0.0, 0.0)
@@ -86,15 +91,24 @@ class ExpressionSimulator:
                 values = np.maximum(np.rint(np.exp2(values) * (self._library_sizes + 1) / 1e6 - 0.5), 0)
             yield Replicate(test_expression(values, self._design, self._analysis, counts=counts), effects)
 
-    def _draw(self, rng: np.random.Generator) -> tuple[Floats, Floats]:
-        (m, n), blocks = self._residuals.shape, self._design.blocks
-        sd = np.sqrt(self._variance * self._df / rng.chisquare(self._df))[:, None]
+    def _null_noise(self, sd: Floats, rng: np.random.Generator) -> Floats:
+        (m, n), blocks, basis = self._residuals.shape, self._design.blocks, self._basis
         shared = np.equal.outer(blocks, blocks) * self._correlation if blocks is not None else 0.0
-        covariance = self._basis.T @ (shared + (1 - self._correlation) * np.eye(n)) @ self._basis
-        refill = sd * rng.standard_normal((m, len(covariance))) @ np.linalg.cholesky(covariance).T
-        values = (self._residuals + refill @ self._basis.T)[:, shuffle_within_design(n, blocks, rng)]
-        values += self._baseline
+        covariance = shared + (1 - self._correlation) * np.eye(n)
+        refill = rng.standard_normal((m, basis.shape[1])) @ np.linalg.cholesky(basis.T @ covariance @ basis).T
+        noise = self._residuals + sd * refill @ basis.T
+        if n >= FEWEST_TO_PERMUTE:
+            return noise[:, shuffle_within_design(n, blocks, rng)]
+        missing, root = np.isnan(noise), np.linalg.cholesky(covariance).T
+        rotation, triangle = np.linalg.qr(rng.standard_normal((n, n)))
+        rotation *= np.sign(triangle.diagonal())  # makes it uniform
+        noise = np.where(missing, sd * rng.standard_normal((m, n)), noise)
+        return np.where(missing, np.nan, noise @ np.linalg.solve(root, rotation @ root))
 
+    def _draw(self, rng: np.random.Generator) -> tuple[Floats, Floats]:
+        m = len(self._df)
+        sd = np.sqrt(self._variance * self._df / rng.chisquare(self._df))[:, None]
+        values = self._baseline + self._null_noise(sd, rng)
         effects = np.zeros((m, len(self._se)))
         planted = rng.choice(m, self.signals, replace=False)
         sizes = draw_effects((self.signals, len(self._se)), self.strength, rng)

@@ -68,9 +68,10 @@ def print_summary(plan: Plan, until: str) -> None:
         summary = json.loads((outdir / name / "summary.json").read_text())
         print(f"\n{name}: {summary['comparison']}")
         samples = f" on {summary['n_samples']:,} samples" if summary["n_samples"] else ""
+        level = f" {summary['level']:g}" if summary["level"] else ""
         print_wrapped(
             f"{summary['n_tested']:,} tests{samples}. Discoveries: {summary['n_discoveries']:,} "
-            f"({summary['rule']}, {summary['error_rate']} {summary['level']:g})."
+            f"({summary['rule']}, {summary['error_rate']}{level})."
         )
         if summary["n_selected"] is not None:
             print_wrapped(f"Features in the selected model: {summary['n_selected']:,}.")
