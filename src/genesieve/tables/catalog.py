@@ -27,12 +27,31 @@ TEST = (
 )
 
 SAMPLES = Table(
-    "data/samples.parquet", "The samples of the data, with the columns of the sample sheets.", (SAMPLE,)
+    "data/samples.parquet",
+    "The samples of the data, with the columns of the sample sheets as text.",
+    (
+        SAMPLE,
+        Column("in_sheet", "bool", "Whether the sheets have it", optional=True),
+        Column("missing_call_rate", "float64", "Share of missing calls (genotypes)", optional=True),
+    ),
 )
 FEATURES = Table(
-    "data/features.parquet", "The features of the data, with any annotation.", (FEATURE, *VARIANT)
+    "data/features.parquet",
+    "The features of the data, with any text columns of the matrix.",
+    (
+        FEATURE,
+        *VARIANT,
+        Column(
+            "original_id", "string", "The ID in the file, where IDs were repeated or empty", optional=True
+        ),
+        Column("gene", "string", "From `annotation`: the symbol, or the nearest gene", optional=True),
+        Column("gene_distance", "int64", "Base pairs to the nearest gene", optional=True),
+        Column("filter", "string", "FILTER of a VCF", optional=True),
+    ),
 )
-MATRIX = Table("data/matrix.parquet", "The expression values or counts.", plain=True)
+MATRIX = Table(
+    "data/matrix.parquet", "The log2 values or counts: a column per sample, a row per feature.", plain=True
+)
 SUMMARY = Table("data/summary.parquet", "The summary statistics as they were read.")
 STORE = Table("data/genotypes.parquet", "The variants of the converted genotypes in `data/genotypes/`.")
 
@@ -44,11 +63,29 @@ REPLICATES = Table("work/{analysis}/replicates-{part}.parquet", "The scores of o
 
 SAMPLE_QC = Table(
     "{analysis}/sample_qc.parquet",
-    "One row per sample: whether it was analysed, its quality measures and its principal components.",
+    "One row per sample: whether it was analysed, its quality measures and `PC1` onwards.",
     (
         SAMPLE,
         Column("analysed", "bool", "Whether the analysis used it"),
         Column("reason", "string", "Why it was left out"),
+        Column("group", "string", "Its level of the variable", optional=True),
+        Column("response", "float64", "The variable or trait as a number", optional=True),
+        Column("missing_rate", "float64", "Share of missing values or calls", optional=True),
+        Column("q05", "float64", "5th percentile of its log values (expression)", optional=True),
+        Column("q25", "float64", "Lower quartile of its log values (expression)", optional=True),
+        Column("median", "float64", "Median of its log values (expression)", optional=True),
+        Column("q75", "float64", "Upper quartile of its log values (expression)", optional=True),
+        Column("q95", "float64", "95th percentile of its log values (expression)", optional=True),
+        Column(
+            "distance", "float64", "Root mean square distance from its group's median profile", optional=True
+        ),
+        Column("outlier", "bool", "Whether that distance stands out", optional=True),
+        Column(
+            "library_size",
+            "float64",
+            "Reads in the tested genes, times the TMM factor (counts)",
+            optional=True,
+        ),
     ),
 )
 PAIRS = Table(
@@ -71,6 +108,15 @@ STATISTICS = Table(
         *TEST,
         Column("n", "int64", "Samples in the test"),
         Column("note", "string", "Why the feature is untested, or how its test differs from the usual one"),
+        Column(
+            "mean_expression",
+            "float64",
+            "Mean log2 value, or log2 counts per million (expression)",
+            optional=True,
+        ),
+        Column("residual_sd", "float64", "Before moderation (expression)", optional=True),
+        Column("prior_sd", "float64", "What moderation shrinks it towards (expression)", optional=True),
+        Column("hwe_p", "float64", "Exact Hardy-Weinberg p-value, if `qc.hwe` is on", optional=True),
     ),
 )
 STEP_TESTS = Table(
@@ -93,6 +139,7 @@ MIXTURE = Table(
         Column(
             "posterior_mean", "float64", "Shrunken effect, in the units of `effect` (of z if there is none)"
         ),
+        Column("posterior_median", "float64", "With `laplace`: the thresholded effect", optional=True),
     ),
 )
 SCREEN = Table(
@@ -102,6 +149,8 @@ SCREEN = Table(
         FEATURE,
         Column("round", "int64", "Round of screening in which it entered"),
         Column("rank", "int64", "Its rank in that round"),
+        Column("pip", "float64", "With `bayes`: its inclusion probability"),
+        Column("effect", "float64", "With `bayes` or `bayesian_lasso`: its posterior mean effect"),
     ),
 )
 MODEL = Table(
@@ -112,12 +161,39 @@ MODEL = Table(
         Column("effect", "float64", "Effect in the joint model"),
         Column("se", "float64", "Its standard error, which takes no account of the selection"),
         Column("pip", "float64", "Posterior inclusion probability"),
+        Column("locus_pip", "float64", "Probability that it or a correlated stand-in has an effect"),
+        Column(
+            "credible_set", "string", "Features that hold the effect with probability 0.95, likeliest first"
+        ),
+        Column("credible_size", "int64", "Their number"),
+        Column("proxies", "string", "Features with r² of 0.8 or more with it"),
     ),
 )
-COMPARISON = Table("{analysis}/comparison.parquet", "The models met in the search, side by side.")
+COMPARISON = Table(
+    "{analysis}/comparison.parquet",
+    "The models met in the search, side by side. Lower criteria are better.",
+    (
+        Column("model", "string", "Its features, joined by commas"),
+        Column("size", "int64", "Their number"),
+        Column("chosen", "bool", "Whether it is the selected model"),
+        Column("criterion", "float64", "What `stepwise` minimised"),
+        Column("aic", "float64", "AIC"),
+        Column("bic", "float64", "BIC"),
+        Column("mbic2", "float64", "mBIC2 as published"),
+        Column("dic", "float64", "Deviance information criterion"),
+        Column("log_bf", "float64", "Natural log of the Bayes factor against the covariates alone"),
+        Column("evidence", "string", "Its band on Kass and Raftery's scale"),
+        Column("loo", "float64", "Mean leave-one-out log density; null under an exact mixed model"),
+        Column("weight", "float64", "Posterior probability among the listed models"),
+        Column(
+            "in_confidence_set", "bool", "Not rejected against the full model; after screening, only a guide"
+        ),
+    ),
+)
 DECISIONS = Table(
     "{analysis}/decisions.parquet",
-    "The decision on each feature. For variants, `q` and `discovery` stand on the lead of each locus.",
+    "The decision on each feature. For variants, `q` and `discovery` stand on the lead of each locus. "
+    "Each rule in `decide.compare` adds `discovery_RULE`.",
     (
         FEATURE,
         Q,
@@ -125,6 +201,15 @@ DECISIONS = Table(
         Column("direction", "int8", "1 up, -1 down, 0 no call"),
         Column("ci_low", "float64", "Lower end of the interval for `effect`, adjusted for selection"),
         Column("ci_high", "float64", "Its upper end"),
+        Column("locus", "string", "Lead of its locus (variants)", optional=True),
+        Column(
+            "profile",
+            "string",
+            "With `ordered`: its best monotone, peaked or troughed profile",
+            optional=True,
+        ),
+        Column("profile_p", "float64", "P-value of that profile", optional=True),
+        Column("profile_q", "float64", "The same, adjusted by BH", optional=True),
     ),
 )
 DIRECTIONS = Table(
@@ -137,6 +222,7 @@ DIRECTIONS = Table(
         P,
         Column("direction", "int8", "Call of Guo's rule, which controls the mixed directional FDR"),
         Column("direction_eb", "int8", "Call of the empirical Bayes rule over sign patterns"),
+        Column("lfsr", "float64", "Its probability that the likelier sign is wrong"),
     ),
 )
 LOCI = Table(
@@ -151,6 +237,7 @@ LOCI = Table(
         P,
         Q,
         DISCOVERY,
+        Column("neg_log10_p", "float64", "-log10 p of the lead", optional=True),
     ),
 )
 RESULTS = Table("{analysis}/results.parquet", "The per-feature tables joined.", (FEATURE,))

@@ -1,0 +1,46 @@
+"""Whole runs with the default settings, `genesieve calibrate`, and the jobs of a biobank's scan."""
+
+import json
+from collections.abc import Iterator
+
+from benchmarks.cohorts import COVARIATES, Cohort
+from benchmarks.harness import EXAMPLES, Row, Timing, genesieve_run, scratch
+from benchmarks.scan import Case, time_plink, warm
+from genesieve.config import load_config
+
+
+def run(quick: bool) -> Iterator[Row]:
+    yield from calibration("leukaemia", "12,625 x 90, two analyses")
+    if not quick:
+        yield from calibration("europe", "366 x 54,051")
+        yield from (default_gwas(Cohort(20_000, variants, missing=0.005)) for variants in (50_000, 500_000))
+        yield from biobank_jobs()
+
+
+def calibration(example: str, size: str) -> Iterator[Row]:
+    config = load_config(EXAMPLES.parent / "config" / f"{example}.yaml")
+    settings = config.model_dump(mode="json", exclude_defaults=True)
+    outdir = scratch("pipeline") / "results"
+    yield Row(f"default run, {example}", "CLI", size, genesieve_run(settings, outdir, repeats=3))
+    yield Row(f"calibrate, {example}", "CLI", size, genesieve_run(settings, outdir, command="calibrate"))
+
+
+def _gwas(cohort: Cohort) -> dict:
+    warm(cohort)
+    files = {"genotypes": cohort.bed, "samples": cohort.phenotypes}
+    return files | {"covariates": COVARIATES, "analyses": {"q1": {"variable": "q1"}}}
+
+
+def default_gwas(cohort: Cohort) -> Row:
+    case = Case("default GWAS, files to report", cohort, thinning=10)
+    ours = genesieve_run(_gwas(cohort), scratch("pipeline") / "results")
+    return Row(case.name, "CLI", case.size, ours, "PLINK 2, scan alone", time_plink(case))
+
+
+def biobank_jobs() -> Iterator[Row]:
+    """Half of one chunk of a study of 500,000 samples, job by job."""
+    outdir = scratch("pipeline") / "results"
+    config = _gwas(Cohort(500_000, 16_384, missing=0.005)) | {"test": {"structure": "none"}}
+    yield Row("biobank, whole run", "CLI", "500,000 x 16,384", genesieve_run(config, outdir))
+    for job, seconds in json.loads((outdir / "provenance.json").read_text())["seconds"].items():
+        yield Row(f"biobank, {job}", "CLI", "500,000 x 16,384", Timing(seconds))
