@@ -96,7 +96,7 @@ class ExpressionSimulator:
         shared = np.equal.outer(blocks, blocks) * self._correlation if blocks is not None else 0.0
         covariance = shared + (1 - self._correlation) * np.eye(n)
         refill = rng.standard_normal((m, basis.shape[1])) @ np.linalg.cholesky(basis.T @ covariance @ basis).T
-        noise = self._residuals + sd * refill @ basis.T
+        noise: Floats = self._residuals + sd * refill @ basis.T
         if n >= FEWEST_TO_PERMUTE:
             return noise[:, shuffle_within_design(n, blocks, rng)]
         missing, root = np.isnan(noise), np.linalg.cholesky(covariance).T
@@ -123,7 +123,7 @@ class ExpressionSimulator:
 def _project(values: Floats, basis: Floats) -> Floats:
     """Each row's fit on orthonormal columns. A missing cell is filled with its own fit, by iterating."""
     missing = np.isnan(values)
-    fitted = np.nanmean(values, axis=1, keepdims=True)
+    fitted: Floats = np.nanmean(values, axis=1, keepdims=True)
     for _ in range(20 if missing.any() else 1):
         fitted = np.where(missing, fitted, values) @ basis @ basis.T
     return fitted

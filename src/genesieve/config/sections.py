@@ -18,7 +18,7 @@ class Input(Section):
 
     scale: Choice[Literal["log2", "linear", "as_is"]] = "log2"
     """Scale of `expression`. `linear` values are logged on reading; `as_is` values are taken unchecked."""
-    floor: float | None = Field(None, gt=0)
+    floor: float | None = Field(default=None, gt=0)
     """With `scale: linear`, smaller values are raised to this before the logarithm."""
     missing: Many[str] = []
     """Codes for a missing value, beyond the usual ones (empty, `NA`, `NaN`, `null`, `.`)."""
@@ -34,7 +34,7 @@ class Input(Section):
     """Field of a VCF or BCF to read: hard calls, dosages, or with `auto` dosages where there are any."""
     strand: Choice[Literal["unstranded", "forward", "reverse"]] | None = None
     """Which of STAR's three count columns to read."""
-    total_tests: int | None = Field(None, ge=1)
+    total_tests: int | None = Field(default=None, ge=1)
     """For a `summary` that holds only the top hits: the number of tests that were made."""
     assembly: str | None = None
     """Genome assembly of the positions, such as `GRCh38`, for the GWAS-SSF metadata."""
@@ -43,9 +43,9 @@ class Input(Section):
 class QC(Section):
     """Which variants and samples are tested. Everything is counted among the analysed samples."""
 
-    maf: float = Field(0.01, ge=0, le=0.5)
+    maf: float = Field(default=0.01, ge=0, le=0.5)
     """Smallest minor allele frequency; 0 turns it off."""
-    mac: float = Field(10, ge=0)
+    mac: float = Field(default=10, ge=0)
     """Smallest minor allele count; 0 turns it off."""
     missing: Share = 0.1
     """Largest share of missing calls in a variant; 1 turns it off."""
@@ -66,7 +66,7 @@ class Test(Section):
     """Normalisation between the analysed samples."""
     structure: Choice[Literal["auto", "none", "pcs", "mixed"]] = "auto"
     """Correction for ancestry and relatedness in genotypes. `auto` picks a safe one and says why."""
-    pcs: int = Field(10, ge=0, le=100)
+    pcs: int = Field(default=10, ge=0, le=100)
     """Number of principal components of the genotypes."""
 
 
@@ -90,13 +90,13 @@ class Select(Section):
     """What `stepwise` minimises."""
     small_sample: bool = True
     """Allow for the degrees of freedom that a large model uses up; false gives the criterion as published."""
-    max_size: int | None = Field(None, ge=1)
+    max_size: int | None = Field(default=None, ge=1)
     """Most features in a model. By default it follows the numbers of samples and features."""
     prior: Choice[Literal["g", "zellner_siow"]] = "g"
     """For `bayes`: the prior on the effects."""
-    sweeps: int = Field(1000, ge=100)
+    sweeps: int = Field(default=1000, ge=100)
     """For `bayes` and `bayesian_lasso`: the length of each Markov chain."""
-    folds: int = Field(10, ge=3)
+    folds: int = Field(default=10, ge=3)
     """For `lasso`: the folds of cross-validation."""
 
 
@@ -109,27 +109,27 @@ class Decide(Section):
     """More rules, each adding a column `discovery_RULE`."""
     threshold: Level = 5e-8
     """For `threshold`: the largest p-value that is a discovery."""
-    gamma: float = Field(0.1, ge=0, lt=1)
+    gamma: float = Field(default=0.1, ge=0, lt=1)
     """For `fdx`, `fdx_gw` and `regions`: the false share that is exceeded with probability at most `fdr`."""
-    loss_ratio: float = Field(1.0, gt=0)
+    loss_ratio: float = Field(default=1.0, gt=0)
     """For `risk`: the cost of a false discovery over the cost of a miss."""
 
 
 class Loci(Section):
     """What makes one locus of variants."""
 
-    r2: float = Field(0.1, gt=0, le=1)
+    r2: float = Field(default=0.1, gt=0, le=1)
     """A variant joins a lead when their squared correlation reaches this."""
-    window_kb: float | None = Field(None, gt=0)
+    window_kb: float | None = Field(default=None, gt=0)
     """Farthest a variant may lie from its lead. By default it comes from the reach of LD in the data."""
 
 
 class Calibrate(Section):
     """The simulations of `genesieve calibrate`."""
 
-    replicates: int = Field(100, ge=2, le=100_000)
+    replicates: int = Field(default=100, ge=2, le=100_000)
     """Number of simulated data sets."""
-    signals: int | None = Field(None, ge=0)
+    signals: int | None = Field(default=None, ge=0)
     """True effects in each; 0 measures the global null. By default 5% of the genes, or 10 variants."""
-    strength: float | None = Field(None, gt=0)
+    strength: float | None = Field(default=None, gt=0)
     """Typical size of a planted effect, in standard errors. By default it is near the edge of detection."""

@@ -86,9 +86,9 @@ class Config(Methods):
     """Samples to leave out of every analysis."""
     types: dict[str, Choice[Literal["factor", "number"]]] = {}
     """Whether a column of whole numbers holds codes or amounts, as in `{batch: factor, age: number}`."""
-    outdir: Location = Field(Path("results"), validate_default=True)
+    outdir: Location = Field(default=Path("results"), validate_default=True)
     """Folder for the results."""
-    seed: int = Field(1, ge=0, lt=2**32)
+    seed: int = Field(default=1, ge=0, lt=2**32)
     """Seed of every random choice."""
     report: bool = True
     """Write `report.html` and its figures."""
