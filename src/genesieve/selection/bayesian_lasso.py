@@ -30,7 +30,7 @@ def gibbs_lasso(
     from scipy.linalg import cholesky, solve_triangular
 
     size = len(score)
-    variance = total / df
+    variance: float = total / df
     precisions, squared = rng.exponential(size=size), (penalty or 1.0) ** 2
     draws = np.empty((sweeps, size))
     for effects in draws:
@@ -39,7 +39,7 @@ def gibbs_lasso(
         noisy = centre + np.sqrt(variance) * rng.normal(size=size)
         effects[:] = solve_triangular(root, noisy, lower=True, trans="T", check_finite=False)
         rss = max(total + float(effects @ (correlation @ effects - 2 * score)), 0.0)
-        variance = (rss + np.square(effects) @ precisions) / 2 / rng.gamma((df + size) / 2)
+        variance = (rss + float(np.square(effects) @ precisions)) / 2 / rng.gamma((df + size) / 2)
         precisions = rng.wald(
             np.sqrt(squared) / np.maximum(np.abs(effects) / np.sqrt(variance), 1e-6), squared
         )
@@ -62,6 +62,13 @@ def bayesian_lasso(
     df, gains = problem.n_samples - problem.n_covariates, sparse.neighbours.gains()
     extra = largest(gains, min(_CANDIDATES, df // 2))
     joining = sparse.neighbours.gram.index[extra[np.isfinite(gains[extra])]].tolist()
+    facts: dict[str, float] = {
+        "chains": CHAINS,
+        "sweeps": sweeps,
+        "n_candidates": len(joining) + len(sparse.model),
+    }
+    if not joining and not sparse.model:  # the covariates span every feature
+        return Selection(extra[:0], gains[:0], gains[:0], sparse.screen.table(), facts=facts)
     sparse.screen.admit(joining)
     system = problem.system
     gram = system.gram(problem.predictors, np.array(sorted([*sparse.model, *joining]), dtype=np.int64))
@@ -86,6 +93,5 @@ def bayesian_lasso(
     table = sparse.screen.table()
     effects = dict(zip(gram.index.tolist(), means, strict=True))
     table["effect"] = np.array([effects.get(feature, np.nan) for feature in table["feature"].tolist()])
-    facts: dict[str, float] = {"chains": CHAINS, "sweeps": sweeps, "n_candidates": len(means)}
     facts |= convergence({str(position): draws[..., position] for position in range(len(means))})
     return Selection(gram.index[kept], means[kept], sds[kept], table, facts=facts)

@@ -25,9 +25,10 @@ def effective_size(draws: Floats) -> float:
 
 def convergence(quantities: Mapping[str, Floats]) -> dict[str, float]:
     """The worst split R-hat and effective sample size over ``quantities``, each chains x draws."""
-    moving = [draws for draws in quantities.values() if np.ptp(draws) > 1e-6]
+    even = (draws[:, draws.shape[1] % 2 :] for draws in quantities.values())
+    moving = [draws for draws in even if np.ptp(draws) > 1e-6]
     with np.errstate(divide="ignore"):  # chains that are stuck apart have an infinite ratio
-        ratios = [split_r_hat(draws[:, draws.shape[1] % 2 :].T) for draws in moving]
+        ratios = [split_r_hat(draws.T) for draws in moving]
     return {
         "r_hat": max(ratios, default=1.0),
         "effective_size": min(map(effective_size, moving), default=next(iter(quantities.values())).size),

@@ -50,11 +50,10 @@ def compare(
     steps = np.linspace(0, len(chosen), _NESTED).round().astype(int)
     rivals = sorted(met, key=lambda model: (round(met[model], 6), model))[:_RIVALS]
     models = list(dict.fromkeys([chosen, *rivals, *(chain[step] for step in steps[::-1])]))
-    fits = [problem.fit(model) for model in models]
-    deviances, sizes = np.array([fit.deviance for fit in fits]), np.array([len(model) for model in models])
+    deviances, dic, loo = np.array([(fit.deviance, fit.dic, fit.loo) for fit in map(problem.fit, models)]).T
+    sizes = np.array([len(model) for model in models])
     largest = int(sizes.max())
     log_bf, _ = Evidence(problem, prior, largest).averaged(deviances, sizes)
-    values = [problem.value(criterion, model) if criterion else np.nan for model in models]
     published = {
         name: deviances + problem.criterion(name, largest, small_sample=False).penalties[sizes]
         for name in ("aic", "bic", "mbic2")
@@ -63,12 +62,12 @@ def compare(
         "model": models,
         "size": sizes,
         "chosen": np.arange(len(models)) == 0,
-        "criterion": values,
+        "criterion": problem.values(criterion, models) if criterion else np.full(len(models), np.nan),
         **published,
-        "dic": [fit.dic for fit in fits],
+        "dic": dic,
         "log_bf": log_bf,
         "evidence": [evidence_band(value) for value in log_bf],
-        "loo": [fit.loo for fit in fits],
+        "loo": loo,
         "weight": softmax(log_bf + multiplicity_log_prior(sizes, problem.n_features)),
         "in_confidence_set": confidence_set(problem, models, deviances),
     }

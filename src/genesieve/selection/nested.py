@@ -95,5 +95,7 @@ def _components(problem: Problem, precisions: Floats, count: int, seed: int) -> 
             basis = np.linalg.qr(spread(basis))[0]
     image = spread(basis)
     values, vectors = np.linalg.eigh(basis.T @ image)
-    leading = (vectors / np.maximum(values, 1e-300))[:, values > 1e-9 * values[-1]][:, ::-1][:, :count]
+    leading = (vectors / np.maximum(values, 1e-300))[:, values > 1e-9 * max(values[-1], 1)][:, ::-1][
+        :, :count
+    ]
     return plain.adjust(basis @ leading), image @ leading

@@ -80,7 +80,7 @@ class Problem:
         self.likelihood = self._likelihood(whitening)
         self.system = self.likelihood.system
         self.n_covariates: int = self.system.basis.shape[1]
-        self._fits: dict[Model, Fit] = {}
+        self._last_fit: tuple[Model, Fit] | None = None
         self._deviances: dict[tuple[Model, bool], float] = {}
         self.null_deviance = self.fit(()).deviance
 
@@ -143,9 +143,10 @@ class Problem:
         return self.predictors.columns(np.array(features, dtype=np.int64))
 
     def fit(self, model: Model) -> Fit:
-        if model not in self._fits:
-            self._fits[model] = self.likelihood.fit(self.columns(model))
-        return self._fits[model]
+        """Only the last fit is kept, since a logistic one holds several numbers for each sample."""
+        if self._last_fit is None or self._last_fit[0] != model:
+            self._last_fit = model, self.likelihood.fit(self.columns(model))
+        return self._last_fit[1]
 
     def deviance(self, model: Model, *, penalised: bool = False) -> float:
         """As `fit` gives it, or for a logistic model with Firth's penalty. The two must never be compared."""
@@ -158,6 +159,10 @@ class Problem:
 
     def value(self, criterion: Criterion, model: Model) -> float:
         return criterion(self.deviance(model, penalised=criterion.small_sample), len(model))
+
+    def values(self, criterion: Criterion, models: Sequence[Model]) -> list[float]:
+        deviances = self.deviances(models, penalised=criterion.small_sample)
+        return [criterion(deviance, len(model)) for deviance, model in zip(deviances, models, strict=True)]
 
     def deviances(self, models: Sequence[Model], *, penalised: bool = False) -> Floats:
         """`deviance` of each model. Linear models share one Gram matrix, so they should overlap."""

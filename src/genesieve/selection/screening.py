@@ -40,11 +40,11 @@ class Screen:
         self._problem = problem
         self._entries: dict[int, tuple[int, int]] = {}
         self.rounds = self._rank = 0
-        self._shortlist_size = max(2000, problem.n_columns // 50)
+        self._shortlist_size = min(max(problem.n_columns // 50, 2000), 30_000)
         plain = LeastSquares(problem.response, problem.covariates, Weights())
         products = problem.predictors.crossprod(np.column_stack([problem.system.pulled, plain.basis]))
         lengths = problem.predictors.sum_squares()
-        adjusted = lengths - np.square(products[:, 1:]).sum(axis=1)
+        adjusted = lengths - np.einsum("ij,ij->i", products[:, 1:], products[:, 1:])
         self._lengths = np.where(adjusted > COLLINEAR * lengths, adjusted, np.inf)
         self._marginal = np.square(products[:, 0]) / self._lengths
 

@@ -86,6 +86,4 @@ def _path(problem: Problem, minimum: Minimum, rule: Criterion) -> dict[str, Any]
         if gains.max() > 0:
             walker.add(int(gains.argmax()))
             chain.append(walker.gram.features(walker.model))
-    deviances = problem.deviances(chain, penalised=rule.small_sample)
-    values = [rule(deviance, size) for size, deviance in enumerate(deviances)]
-    return {"size": list(range(len(chain))), "value": values}
+    return {"size": list(range(len(chain))), "value": problem.values(rule, chain)}
