@@ -87,7 +87,7 @@ def genes(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def gwas(tmp_path_factory):
-    """Summary statistics in two batches, with p-values too small for a float and an unplaced variant."""
+    """Summary statistics in several batches, with p-values too small for a float and an unplaced variant."""
     folder, random, count = tmp_path_factory.mktemp("gwas"), np.random.default_rng(4), 70_000
     z = random.normal(size=count)
     z[[100, 30_000, 45_000, 69_000]] = 9, -45, 60, -12

@@ -13,7 +13,7 @@ from genesieve.config import Analysis, Config
 from genesieve.decisions import RULES
 from genesieve.readers import Study
 from genesieve.report import joined
-from genesieve.tables import RESULTS, SAMPLE_QC, Facts, Results, Table
+from genesieve.tables import MODEL, RESULTS, SAMPLE_QC, Facts, Results, Table
 
 STEP_RULES = {"guo": "Steps: Guo's rule", "pattern_eb": "Steps: empirical Bayes"}
 
@@ -73,7 +73,7 @@ class Findings:
     def significance(self) -> Floats:
         """-log10 p. A p-value given as exactly 0 stands level with the smallest of the others."""
         values = self.values("neg_log10_p")
-        return np.minimum(values, values.max(initial=1, where=np.isfinite(values)))
+        return values.clip(max=values.max(initial=1, where=np.isfinite(values)))
 
     @cached_property
     def is_discovery(self) -> Bools:
@@ -123,6 +123,15 @@ class Findings:
         """The analysed rows of sample_qc.parquet, indexed by their position in the study."""
         samples = self.read(SAMPLE_QC)
         return samples[samples["analysed"]]
+
+    @cached_property
+    def model(self) -> pd.DataFrame:
+        """model.parquet, with each feature's gene if there is an annotation."""
+        model = self.read(MODEL)
+        if "gene" not in self.columns:
+            return model
+        genes = self.rows(np.flatnonzero(self.column("selected")), ["feature", "gene"]).to_pandas()
+        return model.merge(genes, on="feature", how="left")
 
     @property
     def effect_label(self) -> str:

@@ -22,7 +22,7 @@ from genesieve.tables import (
     Z,
 )
 
-BATCH_ROWS = 1 << 16  # divides Arrow's row groups, so that the batches of different files line up
+BATCH_ROWS = 1 << 14  # divides Arrow's row groups, so that the batches of different files line up
 MODEL_COLUMNS = {"effect": "model_effect", "se": "model_se", "pip": "pip"}
 SCREEN_COLUMNS = {"round": "screen_round", "rank": "screen_rank"}
 LOCUS_COLUMNS = {"start": "locus_start", "end": "locus_end", "n_variants": "locus_variants"}

@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from genesieve.report import joined
 from genesieve.report.figures.model import criterion_label
 from genesieve.report.findings import Findings, rule_label
 from genesieve.report.patterns import count_patterns, spell, step_columns
-from genesieve.tables import CALIBRATION, COMPARISON, MODEL, PAIRS, SAMPLE_QC
+from genesieve.tables import CALIBRATION, COMPARISON, PAIRS, SAMPLE_QC
 
 MOST_ROWS = 20_000  # about 2 MB of the page
+MOST_MINOR_ROWS = 1000
 RUNNERS_UP = 20
 BLANK = "\N{EN DASH}"
 
@@ -59,15 +61,13 @@ def _listing(
     fields: Mapping[str, Field],
     columns: Mapping[str, Sequence[Any]],
     note: str = "",
-    **options: bool,
+    searchable: bool = False,
 ) -> Listing:
     """Those of ``fields`` that are among ``columns`` and hold something."""
-    cells = {key: _spelt(columns[key][:MOST_ROWS], field) for key, field in fields.items() if key in columns}
+    cells = {key: _spelt(columns[key], field) for key, field in fields.items() if key in columns}
     cells = {key: texts for key, texts in cells.items() if any(text != BLANK for text in texts)}
-    if (total := max(map(len, columns.values()), default=0)) > MOST_ROWS:
-        note = f"The first {MOST_ROWS:,} of {total:,} rows. {note}"
     return Listing(
-        title, [fields[key] for key in cells], list(zip(*cells.values(), strict=True)), note, **options
+        title, [fields[key] for key in cells], list(zip(*cells.values(), strict=True)), note, searchable
     )
 
 
@@ -178,6 +178,7 @@ def model(findings: Findings) -> list[Listing]:
         return []
     selected = {
         "feature": Field("Feature"),
+        "gene": Field("Gene"),
         "effect": Field("Joint effect", _digits),
         "se": Field("SE", _digits),
         "pip": Field("PIP", _share, "Posterior inclusion probability"),
@@ -196,7 +197,7 @@ def model(findings: Findings) -> list[Listing]:
         "weight": Field("Weight", _share),
         "status": Field("Status"),
     }
-    members, models = findings.read(MODEL), findings.read(COMPARISON)
+    members, models = findings.model.copy(), findings.read(COMPARISON)
     members["proxies"] = members["proxies"].astype("str").str.replace(",", ", ")
     if len(models):
         models["model"] = [
@@ -206,7 +207,7 @@ def model(findings: Findings) -> list[Listing]:
         models["status"] = np.where(models["chosen"], "chosen", plausible)
     note = "The standard errors take no account of the search, so they give no valid p-values."
     return [
-        _listing("Selected features", selected, members.to_dict("list"), note),
+        _first("Selected features", selected, members, "model", note),
         _listing(
             "Rival models", compared, models.to_dict("list"), "Plausible models are in the confidence set."
         ),
@@ -243,9 +244,13 @@ def quality(findings: Findings) -> list[Listing]:
     ]
 
 
-def _first(title: str, fields: Mapping[str, Field], frame: Any, file: str, most: int = 1000) -> Listing:
-    note = f"The first {most:,} of {len(frame):,}; {file}.parquet has them all." if len(frame) > most else ""
-    return _listing(title, fields, frame.head(most).to_dict("list"), note)
+def _first(
+    title: str, fields: Mapping[str, Field], frame: pd.DataFrame, file: str, note: str = ""
+) -> Listing:
+    """The top of a table that may be long."""
+    if len(frame) > MOST_MINOR_ROWS:
+        note = f"The first {MOST_MINOR_ROWS:,} of {len(frame):,}; {file}.parquet has all. {note}"
+    return _listing(title, fields, frame.head(MOST_MINOR_ROWS).to_dict("list"), note)
 
 
 def _crosstabs(findings: Findings) -> Listing:

@@ -28,7 +28,6 @@ SMALLEST_P = 1e-300  # below this a float loses digits, so p is written from its
 class Tally:
     """What became of the tested variants."""
 
-    written: int = 0
     incomplete: int = 0
     nonstandard: int = 0
 
@@ -97,7 +96,6 @@ def _standardised(statistics: Iterable[pa.Table], tally: Tally) -> Iterator[pa.T
         for column in ("effect_allele", "other_allele", "effect"):
             complete &= pc.field(column).is_valid()
         rows = _columns(batch.filter(complete))
-        tally.written += len(rows)
         tally.incomplete += pc.count(batch["neg_log10_p"]).as_py() - len(rows)
         tally.nonstandard += len(rows) - _count_standard(rows)
         yield rows

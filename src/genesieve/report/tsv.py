@@ -12,7 +12,9 @@ from isal import igzip
 
 from genesieve.parallel import thread_map
 
+LEVEL = 3  # at levels 1 and 2, ISA-L can give different bytes for the same input
 STRUCTURAL = '\t\r\n"'
+FROM_JSON = bytes.maketrans(b",nu", b"\tNA")  # with its l's deleted, null becomes NA
 FORMULA_START = r"^(\s*[=+\-@])"
 
 
@@ -23,7 +25,7 @@ def write_compressed(
 
     def compress(item: tuple[int, pa.Table]) -> bytes:
         index, batch = item
-        return igzip.compress(to_tsv(batch, header=index == 0, missing=missing), 2, mtime=0)
+        return igzip.compress(to_tsv(batch, header=index == 0, missing=missing), LEVEL, mtime=0)
 
     numbered = enumerate(batches)
     with path.open("wb") as file:
@@ -64,8 +66,11 @@ def _fields(table: pa.Table, missing: str) -> Iterator[pa.Array]:
 def _float_rows(columns: list[pa.Array], missing: str) -> pa.Array:
     """A JSON matrix is all but tab-separated text, and orjson prints floats four times faster than Arrow."""
     matrix = np.column_stack([column.to_numpy(zero_copy_only=False) for column in columns])
-    text = orjson.dumps(matrix, option=orjson.OPT_SERIALIZE_NUMPY)[2:-2].replace(b",", b"\t")
-    return pc.split_pattern(pa.array([text.replace(b"null", missing.encode())]), "]\t[").values
+    text = orjson.dumps(matrix, option=orjson.OPT_SERIALIZE_NUMPY)[2:-2]
+    text = text.translate(FROM_JSON, delete=b"l[")
+    if missing != "NA":
+        text = text.replace(b"NA", missing.encode())
+    return pc.split_pattern(pa.array([text]), "]\t").values
 
 
 def _quoted(values: pa.Array) -> pa.Array:

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import matplotlib as mpl
 
@@ -30,7 +31,7 @@ FIGURES: dict[str, tuple[Callable[[Findings], Iterator[Plot]], ...]] = {
 
 def draw(findings: Findings) -> dict[str, list[Plot]]:
     """All the figures that apply, in our own style whatever the user's matplotlibrc says."""
-    defaults = {key: mpl.rcParamsDefault[key] for key in mpl.rcParamsDefault if key != "backend"}
+    defaults: Any = {key: mpl.rcParamsDefault[key] for key in mpl.rcParamsDefault if key != "backend"}
     with mpl.rc_context(defaults), warnings.catch_warnings():
         mpl.rc_file(Path(__file__).with_name("style.mplstyle"), use_default_template=False)
         # The viewer draws the text with its own fonts, so a letter that ours lack does no harm.

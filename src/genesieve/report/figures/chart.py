@@ -111,8 +111,8 @@ class Chart:
 
     def text(self, x: float, y: float, text: str, **style: Any) -> None:
         """Text at a position in points."""
-        style = {"va": "center", "size": SMALL, "rotation_mode": "anchor"} | style
-        self.figure.text(x / self.width, y / self.height, shorten(text, 120), **style)
+        defaults: dict[str, Any] = {"va": "center", "size": SMALL, "rotation_mode": "anchor"}
+        self.figure.text(x / self.width, y / self.height, shorten(text, 120), **defaults | style)
 
     def dots(
         self,
@@ -161,7 +161,9 @@ class Chart:
             for dx, dy in _LEADERS:
                 a, b = across + dx + np.sign(dx) * (half + 1), up + dy + (0 if dx else 5)
                 inside = frame.x0 < a - half and a + half < self.width and b < frame.y1 + 2
-                area = self._inked[max(round(a - half), 0) : round(a + half) + 1, round(b - 4) : round(b + 5)]
+                area = self._inked[
+                    max(round(a - half) - 1, 0) : round(a + half) + 2, round(b - 5) : round(b + 4)
+                ]
                 if inside and not area.any():
                     area[:] = True
                     self.text(a, b, text, ha="center")
@@ -195,7 +197,8 @@ class Chart:
 
     def finish(self, name: str, title: str, caption: str) -> Plot:
         file = BytesIO()
-        FigureCanvasSVG(self.figure).print_svg(file, metadata={"Date": None, "Creator": None})
+        canvas: Any = FigureCanvasSVG(self.figure)  # unlike savefig, it draws the figure only once
+        canvas.print_svg(file, metadata={"Date": None, "Creator": None})
         return Plot(name, title, caption, self.width, self.height, file.getvalue(), self._hover)
 
 

@@ -19,6 +19,7 @@ from genesieve.report.figures.chart import (
     ranking,
     span,
 )
+from genesieve.report.figures.scale import SignificanceScale
 from genesieve.report.findings import Findings, rule_label
 from genesieve.tables import CALIBRATION, MIXTURE
 
@@ -51,13 +52,10 @@ def qq(findings: Findings) -> Iterator[Plot]:
     ranks = np.union1d(np.arange(len(strongest)) + 1, np.geomspace(1, len(observed), 2000).round()).astype(
         int
     )
-    x, y = -np.log10(ranks / (total + 1)), observed[ranks - 1]
-    chart = Chart(
-        (0, 1.04 * x[0]),
-        (0, 1.05 * max(y[0], x[0] + 1.7)),
-        f"Expected {SIGNIFICANCE}",
-        f"Observed {SIGNIFICANCE}",
-    )
+    scale = SignificanceScale(max(observed[0], np.log10(total) + 1.5))
+    x, y = -np.log10(ranks / (total + 1)), scale(observed[ranks - 1])
+    chart = Chart((0, 1.04 * x[0]), scale.limits, f"Expected {SIGNIFICANCE}", f"Observed {SIGNIFICANCE}")
+    scale.mark(chart)
     grid = np.geomspace(1, total, 40)
     band = [-np.log10(betaincinv(grid, total + 1 - grid, tail)) for tail in (0.025, 0.975)]
     chart.axes.fill_between(-np.log10(grid / (total + 1)), *band, color=PALE, linewidth=0)
@@ -73,7 +71,7 @@ def qq(findings: Findings) -> Iterator[Plot]:
         caption += (
             " λ is the median χ² over its expected value; confounding and many small effects both raise it."
         )
-    yield chart.finish("qq", "QQ plot", caption)
+    yield chart.finish("qq", "QQ plot", caption + scale.caption)
 
 
 def mixture(findings: Findings) -> Iterator[Plot]:
@@ -132,7 +130,8 @@ def calibration(findings: Findings) -> Iterator[Plot]:
         return
     scores = findings.read(CALIBRATION)
     rows = np.arange(len(scores), dtype=float)
-    holds = scores["holds"].fillna(True).to_numpy(dtype=bool)
+    verdicts = {True: ("holds its level", BLUE), False: ("does not", RED), None: ("promises none", GREY)}
+    labels, colors = zip(*(verdicts.get(holds, verdicts[None]) for holds in scores["holds"]), strict=True)
     for measure, label, caption in (
         ("error", "Realised error", "Each rule's own error rate. The dashed marks are the levels promised."),
         ("power", "Power", "The share of the planted effects that each rule found."),
@@ -142,14 +141,15 @@ def calibration(findings: Findings) -> Iterator[Plot]:
             continue
         highest = span(mean + reach, scores["level"], [0])[1] if measure == "error" else 1
         chart = ranking([rule_label(rule) for rule in scores["rule"]], (0, highest), label)
-        chart.axes.hlines(rows, mean - reach, mean + reach, color=np.where(holds, BLUE, RED).tolist())
+        chart.axes.hlines(rows, mean - reach, mean + reach, color=colors)
         if measure == "error":
             chart.axes.vlines(
                 scores["level"], rows - 0.5, rows + 0.5, color=INK, linewidth=0.8, linestyle="--"
             )
-        chart.dots(mean, rows, BLUE, where=holds, size=6)
-        chart.dots(mean, rows, RED, where=~holds, size=6)
-        chart.key({"holds its level": BLUE, "does not": RED})
+        key = dict(zip(labels, colors, strict=True))
+        for color in key.values():
+            chart.dots(mean, rows, color, where=np.array(colors) == color, size=6)
+        chart.key(key)
         yield chart.finish(f"calibration-{measure}", label, f"{caption} Bars reach two standard errors.")
 
 

@@ -1,6 +1,7 @@
 """Figures of genes: their effects, variances, profiles and values."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,6 +33,13 @@ from genesieve.report.patterns import count_patterns, step_columns
 LABELLED = 10
 HEAT_MAP_ROWS = 30
 HEAT_MAP_RANGE = 2.5
+SHADING: dict[str, Any] = {
+    "cmap": "RdBu_r",
+    "vmin": -HEAT_MAP_RANGE,
+    "vmax": HEAT_MAP_RANGE,
+    "aspect": "auto",
+    "interpolation": "none",
+}
 PATTERNS = 6
 LINES_PER_PATTERN = 60
 
@@ -138,15 +146,8 @@ def profiles(findings: Findings) -> Iterator[Plot]:
         x = panel * (len(levels) + 0.5) + np.arange(len(levels), dtype=float)
         curves = [np.column_stack([x, heights[row]]) for row in lines]
         chart.axes.add_collection(LineCollection(curves, color=BLUE, linewidth=0.6, alpha=0.4))
-        chart.axes.plot(x, np.nanmedian(heights[rows], axis=0), color=INK, linewidth=1.8)
-        ends = np.repeat(lines, len(levels) - 1)
-        chart.dots(
-            np.tile(x[1:], len(lines)),
-            heights[lines, 1:].ravel(),
-            BLUE,
-            size=1.8,
-            names=lambda index, ends=ends: findings.names(ends[index]),  # type: ignore[misc]
-        )
+        chart.axes.plot(x, np.nanmedian(heights[rows], axis=0), color=INK, linewidth=1.8, zorder=3)
+        _mark_levels(chart, findings, x[1:], heights[lines, 1:], lines)
         _name_panel(chart, x, levels, title, len(rows))
     rule = "Guo's rule" if guaranteed else "the empirical Bayes rule (Guo's rule made no call)"
     yield chart.finish(
@@ -154,6 +155,18 @@ def profiles(findings: Findings) -> Iterator[Plot]:
         "Profiles of the commonest patterns",
         f"Patterns called by {rule}: ↑ up, ↓ down, · no call, which does not mean flat. "
         f"Up to {LINES_PER_PATTERN} features of each are drawn, with the median of all in black.",
+    )
+
+
+def _mark_levels(chart: Chart, findings: Findings, x: Floats, heights: Floats, rows: Ints) -> None:
+    """A dot on each line at each level, to answer the pointer."""
+    owners = np.repeat(rows, len(x))
+    chart.dots(
+        np.tile(x, len(rows)),
+        heights.ravel(),
+        BLUE,
+        size=1.8,
+        names=lambda index: findings.names(owners[index]),
     )
 
 
@@ -184,20 +197,13 @@ def heat_map(findings: Findings) -> Iterator[Plot]:
         (0, len(order)), (len(rows), -1.5), width=WIDE, height=height, left=left, top=top, bottom=24
     )
     chart.axes.set_axis_off()
-    shading = {
-        "cmap": "RdBu_r",
-        "vmin": -HEAT_MAP_RANGE,
-        "vmax": HEAT_MAP_RANGE,
-        "aspect": "auto",
-        "interpolation": "none",
-    }
-    chart.axes.imshow(scores[ranked], extent=(0, len(order), len(rows), 0), **shading)
+    chart.axes.imshow(scores[ranked], extent=(0, len(order), len(rows), 0), **SHADING)
     sizes = np.bincount(groups, minlength=len(colors))
     chart.axes.barh(-0.9, sizes, 0.9, np.cumsum(sizes) - sizes, color=list(colors.values()))
     for label, y in zip(labels, chart.place(0, np.arange(len(rows)) + 0.5)[1], strict=True):
         chart.text(left - 5, y, label, ha="right")
     chart.key(colors, title=title)
-    _colour_bar(chart, shading)
+    _colour_bar(chart)
     yield chart.finish(
         "heat-map",
         "The strongest discoveries, sample by sample",
@@ -215,10 +221,10 @@ def _standardised(findings: Findings, rows: Ints) -> Floats:
     return scores
 
 
-def _colour_bar(chart: Chart, shading: dict[str, object]) -> None:
+def _colour_bar(chart: Chart) -> None:
     right = chart.width - 40
     start, stop = chart.axes.transData.inverted().transform([(right - 80, 7), (right, 15)])
     ramp = np.linspace(-HEAT_MAP_RANGE, HEAT_MAP_RANGE, 41)[None]
-    chart.axes.imshow(ramp, extent=(start[0], stop[0], start[1], stop[1]), clip_on=False, **shading)  # type: ignore[arg-type]
+    chart.axes.imshow(ramp, extent=(start[0], stop[0], start[1], stop[1]), clip_on=False, **SHADING)
     chart.text(right - 84, 11, f"standard deviations   \N{MINUS SIGN}{HEAT_MAP_RANGE}", ha="right")
     chart.text(right + 4, 11, f"+{HEAT_MAP_RANGE}")

@@ -22,10 +22,10 @@ from genesieve.report.figures.chart import (
     span,
     text_width,
 )
+from genesieve.report.figures.scale import SignificanceScale
 from genesieve.report.findings import Findings
 
 GENOME_WIDE = -np.log10(5e-8)
-LINEAR_UP_TO = 20  # beyond this -log10 p, a Manhattan plot with a far higher peak turns logarithmic
 LABELLED_LOCI = 25
 REGIONS = 4
 FLANK = 250_000
@@ -46,22 +46,13 @@ class _Layout:
 def manhattan(findings: Findings) -> Iterator[Plot]:
     if "pos" not in findings.columns or not (layout := _lay_out(findings)).names:
         return
-    x, y = layout.x, findings.significance
-    peak = max(y.max(initial=0, where=~np.isnan(x)), GENOME_WIDE)
-    ticks = []
-    if peak > 3 * LINEAR_UP_TO:
-        ticks = [
-            0,
-            10,
-            *(tick for power in range(1, 9) for tick in (2 * 10**power, 5 * 10**power, 10 ** (power + 1))),
-        ]
-        y, peak = _compressed(y), _compressed(np.array(peak)).item()
+    x = layout.x
+    scale = SignificanceScale(findings.significance.max(initial=GENOME_WIDE, where=~np.isnan(x)))
+    y = scale(findings.significance)
     xlim = span(layout.starts, layout.ends, margin=0.008)
     label = "Chromosome" if len(layout.names) > 1 else _position_label(layout.names[0])
-    chart = Chart(xlim, (0, peak * 1.1), label, SIGNIFICANCE, width=WIDE, height=260, top=10)
-    if ticks:
-        shown = [tick for tick in ticks if _compressed(np.array(tick)) <= peak * 1.08]
-        chart.axes.set_yticks(_compressed(np.array(shown)), list(map(str, shown)))
+    chart = Chart(xlim, scale.limits, label, SIGNIFICANCE, width=WIDE, height=260, top=10)
+    scale.mark(chart)
     if len(layout.names) > 1:
         _name_chromosomes(chart, layout)
     chart.guide(xlim, [GENOME_WIDE] * 2)
@@ -72,9 +63,7 @@ def manhattan(findings: Findings) -> Iterator[Plot]:
     leads = findings.discoveries[~np.isnan(x[findings.discoveries])][:LABELLED_LOCI]
     chart.label(x[leads], y[leads], findings.short_names(leads))
     caption = "Red marks the lead variant of each locus discovered. " if len(leads) else ""
-    caption += "The dashed line is the customary p = 5e-8."
-    if ticks:
-        caption += f" The axis is logarithmic above {LINEAR_UP_TO}."
+    caption += f"The dashed line is the customary p = 5e-8.{scale.caption}"
     if unplaced := len(findings.ascending) - np.count_nonzero(~np.isnan(x)):
         caption += f" Tested variants that have no position and are not drawn: {unplaced:,}."
     yield chart.finish("manhattan", "Manhattan plot", caption)
@@ -113,10 +102,6 @@ def _name_chromosomes(chart: Chart, layout: _Layout) -> None:
         if centre - text_width(text) / 2 >= free_from:
             chart.text(centre, 27, text, ha="center")
             free_from = centre + text_width(text) / 2 + 1.5
-
-
-def _compressed(y: Floats) -> Floats:
-    return np.minimum(y, LINEAR_UP_TO) + LINEAR_UP_TO / 2 * np.log(np.maximum(y / LINEAR_UP_TO, 1))
 
 
 def regions(findings: Findings) -> Iterator[Plot]:

@@ -6,7 +6,6 @@ import numpy as np
 
 from genesieve.report.figures.chart import BLUE, GREY, RED, Chart, Plot, ranking, span
 from genesieve.report.findings import Findings
-from genesieve.tables import MODEL
 
 MOST_BARS = 16
 CRITERIA = {"mbic": "mBIC", "mbic1": "mBIC1", "mbic2": "mBIC2", "maic": "mAIC", "maic2": "mAIC2"}
@@ -40,10 +39,14 @@ def criterion_label(criterion: str) -> str:
 
 
 def inclusion(findings: Findings) -> Iterator[Plot]:
-    if not findings.summary["n_selected"] or (model := findings.read(MODEL).dropna(subset="pip")).empty:
+    if not findings.summary["n_selected"] or (model := findings.model.dropna(subset="pip")).empty:
         return
     shown = model.sort_values(["locus_pip", "pip"], ascending=False, kind="stable").head(MOST_BARS)
-    chart = ranking(shown["feature"].tolist(), (0, 1), "Posterior inclusion probability")
+    genes = shown["gene"].fillna("") if "gene" in shown else [""] * len(shown)
+    labels = [
+        f"{name} ({gene})" if gene else name for name, gene in zip(shown["feature"], genes, strict=True)
+    ]
+    chart = ranking(labels, (0, 1), "Posterior inclusion probability")
     chart.axes.barh(range(len(shown)), shown["locus_pip"].fillna(0), 0.62, color=GREY)
     chart.axes.barh(range(len(shown)), shown["pip"], 0.62, color=BLUE)
     chart.key({"itself": BLUE, "or a stand-in": GREY})
