@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import io
 import os
 import sys
 from pathlib import Path
@@ -92,6 +93,8 @@ def _dispatch(arguments: argparse.Namespace, flags: list[str]) -> int:
 def main() -> None:
     """Exit status: 0 done, 2 a fault in the config or the data, 1 anything else."""
     gc.set_threshold(200_000)  # imports make many objects and no garbage; the default costs 0.2 s a run
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     parser = _parser()
     arguments, flags = parser.parse_known_args()
     if flags and arguments.command not in ("run", "calibrate"):

@@ -53,7 +53,7 @@ def run(plan: Plan, *, until: str = "report", cores: int, profile: str = "local"
     if pending(
         plan, until
     ):  # a flag made Snakemake do something else, and that is what the user wants to see
-        print((outdir / LOG).read_text(), end="")
+        print((outdir / LOG).read_text("utf-8"), end="")
         return 0
     release(plan)
     print_summary(plan, until)
@@ -91,7 +91,7 @@ def _snakemake(plan: Plan, asked: dict[str, object], arguments: list[str], jobs:
     with (
         JobProgress(jobs),
         chdir(outdir),
-        LOG.open("w", buffering=1) as log,
+        LOG.open("w", buffering=1, encoding="utf-8") as log,
         redirect_stdout(log),
         redirect_stderr(log),
     ):
@@ -106,7 +106,7 @@ def _report_failure(outdir: Path) -> int:
     if (outdir / FAULT).exists():
         fault = json.loads((outdir / FAULT).read_text())
     else:
-        last_lines = "\n".join((outdir / LOG).read_text().splitlines()[-8:])
+        last_lines = "\n".join((outdir / LOG).read_text("utf-8").splitlines()[-8:])
         fault = {"status": 1, "message": f"Snakemake stopped. Its log, {outdir / LOG}, ends:\n{last_lines}"}
     print(f"Error: {fault['message']}", file=sys.stderr)
     if (outdir / PREVIOUS).exists():

@@ -66,9 +66,9 @@ def execute(plan: Plan, task: Task, threads: int, log: Path) -> None:
             name = TESTS[plan.config.kind] if task.rule == "test" else FUNCTIONS[task.rule]
             _step(name)(job, *_arguments(plan, task))
             _sign_off(plan, task, job, start)
-        log.write_text(f"{task.label}: done\n")
+        log.write_text(f"{task.label}: done\n", encoding="utf-8")
     except Exception as error:
-        log.write_text(traceback.format_exc())
+        log.write_text(traceback.format_exc(), encoding="utf-8")
         where = f"{task.analysis}: " if task.analysis and task.analysis not in str(error) else ""
         known = isinstance(error, InputError)
         message = (
