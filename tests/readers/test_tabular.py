@@ -230,7 +230,7 @@ def test_parse_decimals__leaves_anything_else_to_the_general_parser(cell):
     assert parse_decimals(f"a\t{cell}\n".encode(), (1, 2), 2, "\t.", [0], [1]) is None
 
 
-@pytest.mark.parametrize("settings", [{"_LARGE_BYTES": 0, "_MANY_NUMBERS": 1}, {"_WIDE": 1}])
+@pytest.mark.parametrize("settings", [{"_LARGE_CELLS": 0, "_MANY_NUMBERS": 1}, {"_WIDE": 1}])
 def test_preview_study__parsers_of_large_and_wide_tables_agree(read, save, monkeypatch, settings):
     for name, value in settings.items():
         monkeypatch.setattr(delimited, name, value)

@@ -28,7 +28,7 @@ R = TypeVar("R")
 _Parsed = tuple[list[pa.Array], Floats, Ints]  # the text, numbers and lines of a Batch
 WHITESPACE = " "  # as a separator: any run of spaces and tabs
 _WIDE = 8_000  # past this many columns a block has too few rows to repay a parser for each column
-_LARGE_BYTES = 120 << 20
+_LARGE_CELLS = 17_000_000
 _MANY_NUMBERS = 20
 _SIXTEEN_DIGITS = re.compile(r"[1-9]([.,]?[0-9]){15}")
 
@@ -100,7 +100,10 @@ class TextTable(Table):
     @cached_property
     def _repays_numba(self) -> bool:
         """Whether the table is large, and its numbers have no more digits than the kernel takes."""
-        large = self.path.stat().st_size > _LARGE_BYTES or (self.width > _WIDE and self.text.content is None)
+        cell_bytes = len(" ".join(self.head[0])) / self.width
+        large = self.path.stat().st_size > _LARGE_CELLS * cell_bytes or (
+            self.width > _WIDE and self.text.content is None
+        )
         return large and not any(map(_SIXTEEN_DIGITS.search, self.head[0][-_MANY_NUMBERS:]))
 
     def _compiled(self, block: Block, columns: Columns, mark: str) -> tuple[list[pa.Array], Floats] | None:

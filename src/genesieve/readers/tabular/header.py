@@ -126,8 +126,8 @@ def open_delimited(
         lines = ["" if _is_comment(line, separator, expected) else line for line in lines]
     if separator == WHITESPACE:
         lines = [" ".join(line.split()) for line in lines]
-    spans = list(split_rows(lines, separator))
-    rows = [[unicodedata.normalize("NFC", cell.strip()) for cell in row] for _, _, row in spans]
+    spans = list(split_rows([unicodedata.normalize("NFC", line) for line in lines], separator))
+    rows = [list(map(str.strip, row)) for _, _, row in spans]
     if not any(map(any, rows)):
         raise InputError(f"{text.path} is empty: it holds no table. Export or download it again.")
     if names is None:

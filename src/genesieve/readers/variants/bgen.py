@@ -1,6 +1,8 @@
 """BGEN files, through the bgen package."""
 
+import logging
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import combinations_with_replacement, islice
 from pathlib import Path
@@ -55,6 +57,22 @@ def _from_probabilities(variant: Any) -> NDArray[np.float32]:
     return counts[1:]
 
 
+@contextmanager
+def _strictly() -> Iterator[None]:
+    """The bgen package only logs that probabilities are malformed, and would go on with them."""
+
+    def refuse(record: logging.LogRecord) -> bool:
+        if "bgen is malformed" in record.getMessage():
+            raise ValueError(record.getMessage().partition(", so")[0])
+        return True
+
+    logging.getLogger().addFilter(refuse)
+    try:
+        yield
+    finally:
+        logging.getLogger().removeFilter(refuse)
+
+
 def _dosages(variant: Any, path: Path, notes: set[str]) -> NDArray[np.float32]:
     ploidy = variant.ploidy
     if ploidy.max() > 2:
@@ -83,7 +101,7 @@ def open_genotypes(path: Path, reading: Reading) -> GenotypeFile:
 
     def calls() -> Iterator[Calls]:
         notes: set[str] = set()
-        with library_faults(path), BgenReader(path) as file:
+        with library_faults(path), _strictly(), BgenReader(path) as file:
             while variants := list(islice(file, 1 + min(BLOCK_CALLS // n_samples, 10_000))):
                 dosages = np.concatenate([_dosages(variant, path, notes) for variant in variants])
                 fields = [

@@ -42,36 +42,6 @@ class GenotypeFile:
     calls: Iterator[Calls]
 
 
-@dataclass(frozen=True)
-class FieldTally:
-    """Counts of the records of a VCF or BCF, by how they were read."""
-
-    with_ds: int = 0
-    from_gt: int = 0
-    haploid: int = 0
-    multiallelic: int = 0
-
-    def __add__(self, other: "FieldTally") -> "FieldTally":
-        return FieldTally(*(own + vars(other)[name] for name, own in vars(self).items()))
-
-    def report(self, path: Path, reading: Reading) -> None:
-        if reading.options.genotype_field == "ds" and not self.with_ds:
-            raise InputError(
-                f"{path} has no DS field, which `input.genotype_field` asks for. Set it to `gt`."
-            )
-        sentence = f"Genotypes were read from the {'dosages (DS)' if self.with_ds else 'hard calls (GT)'}."
-        reading.notes.append(sentence)
-        reading.methods.append(sentence)
-        if self.with_ds and self.from_gt:
-            reading.notes.append(
-                f"{self.from_gt:,} records of {path.name} lack some or all DS; GT was used there."
-            )
-        if self.haploid:
-            reading.notes.append(HAPLOID_NOTE)
-        if self.multiallelic:
-            reading.notes.append(MULTIALLELIC_NOTE)
-
-
 @contextmanager
 def library_faults(path: Path) -> Iterator[None]:
     """Blame the file for what its reading library raises. They have no error class of their own."""

@@ -13,11 +13,12 @@ from genesieve.errors import InputError, examples
 from genesieve.genotypes.packing import packed_width
 from genesieve.readers.reading import Reading
 from genesieve.readers.tabular.decimals import strings
-from genesieve.readers.tabular.text import Block, Text, first_bytes, last_bytes, open_text
+from genesieve.readers.tabular.text import Block, first_bytes, last_bytes, open_text
 from genesieve.readers.variants import vcf_kernels as kernels
 from genesieve.readers.variants.calls import (
+    HAPLOID_NOTE,
+    MULTIALLELIC_NOTE,
     Calls,
-    FieldTally,
     GenotypeFile,
     by_allele,
     named_samples,
@@ -32,12 +33,42 @@ _FAULTS = {
 
 
 @dataclass(frozen=True)
+class _Tally:
+    """Counts of the records of a VCF, by how they were read."""
+
+    with_ds: int = 0
+    from_gt: int = 0
+    haploid: int = 0
+    multiallelic: int = 0
+
+    def __add__(self, other: "_Tally") -> "_Tally":
+        return _Tally(*(own + vars(other)[name] for name, own in vars(self).items()))
+
+    def report(self, path: Path, reading: Reading) -> None:
+        if reading.options.genotype_field == "ds" and not self.with_ds:
+            raise InputError(
+                f"{path} has no DS field, which `input.genotype_field` asks for. Set it to `gt`."
+            )
+        sentence = f"Genotypes were read from the {'dosages (DS)' if self.with_ds else 'hard calls (GT)'}."
+        reading.notes.append(sentence)
+        reading.methods.append(sentence)
+        if self.with_ds and self.from_gt:
+            reading.notes.append(
+                f"{self.from_gt:,} records of {path.name} lack some or all DS; GT was used there."
+            )
+        if self.haploid:
+            reading.notes.append(HAPLOID_NOTE)
+        if self.multiallelic:
+            reading.notes.append(MULTIALLELIC_NOTE)
+
+
+@dataclass(frozen=True)
 class _Parser:
-    text: Text
+    path: Path
     samples: list[str]
     field: str  # auto, gt or ds
 
-    def parse(self, block: Block) -> tuple[Calls, FieldTally] | None:
+    def parse(self, block: Block) -> tuple[Calls, _Tally] | None:
         data = np.frombuffer(block.data, np.uint8)
         ends = np.flatnonzero(data == ord("\n"))
         starts = np.concatenate([[0], ends[:-1] + 1])
@@ -56,8 +87,7 @@ class _Parser:
             pos = fixed[_POS].cast(pa.int64())
         except pa.ArrowInvalid as error:
             raise InputError(
-                f"{self.text.path}, lines {lines[0]:,} to {lines[-1]:,}: a damaged position or name "
-                f"({error})."
+                f"{self.path}, lines {lines[0]:,} to {lines[-1]:,}: a damaged position or name ({error})."
             ) from None
         alt = fixed[_ALT]
         n_alt = np.asarray(pc.count_substring(alt, ",")) + np.asarray(pc.not_equal(alt, "."))
@@ -76,7 +106,7 @@ class _Parser:
         if tally[kernels.FAULT]:
             record = tally[kernels.RECORD]
             raise self._fault(block.data[starts[record] : ends[record]], lines[record], tally)
-        counts = FieldTally(
+        counts = _Tally(
             with_ds, int(tally[kernels.FROM_GT]), int(tally[kernels.HAPLOID]), int((n_alt > 1).sum())
         )
         return Calls(variants, values), counts
@@ -90,7 +120,7 @@ class _Parser:
         places = places[np.asarray(coded.indices)]
         if (lacking := places.max(axis=1) < 0).any():
             raise InputError(
-                f"{self.text.path}, line {lines[lacking][0]:,}: the FORMAT "
+                f"{self.path}, line {lines[lacking][0]:,}: the FORMAT "
                 f"{examples(formats.filter(lacking), 1)} has no {' or '.join(filter(None, wanted))}. Add "
                 "genotypes, or remove such records."
             )
@@ -98,7 +128,7 @@ class _Parser:
 
     def _uneven(self, line: int) -> InputError:
         return InputError(
-            f"{self.text.path}, line {line:,}: the record does not have 9 fields and one for each of the "
+            f"{self.path}, line {line:,}: the record does not have 9 fields and one for each of the "
             f"{len(self.samples):,} samples, parted by tabs. The file is cut short or damaged."
         )
 
@@ -108,7 +138,7 @@ class _Parser:
             return self._uneven(line)
         sample = tally[kernels.SAMPLE]
         return InputError(
-            f"{self.text.path}, line {line:,}: the sample {self.samples[sample]!r} "
+            f"{self.path}, line {line:,}: the sample {self.samples[sample]!r} "
             f"{_FAULTS[tally[kernels.FAULT]]}: {examples([cells[sample]])}. Correct or remove the record."
         )
 
@@ -124,11 +154,16 @@ def open_genotypes(path: Path, reading: Reading) -> GenotypeFile:
             f"{path} is not a VCF, or is cut short: no tab-separated #CHROM line follows its ## lines."
         )
     ids = header.rstrip("\t").split("\t")[kernels.FIXED_FIELDS :]
-    parser = _Parser(text, ids, reading.options.genotype_field)
+    return parse_records(path, ids, text.blocks(skip + 1, quoted=False), reading)
+
+
+def parse_records(path: Path, ids: list[str], blocks: Iterator[Block], reading: Reading) -> GenotypeFile:
+    """The genotypes in the data lines of a VCF with the samples `ids`."""
+    parser = _Parser(path, ids, reading.options.genotype_field)
 
     def calls() -> Iterator[Calls]:
-        total = FieldTally()
-        for block, tally in filter(None, reading.stream(parser.parse, text.blocks(skip + 1, quoted=False))):
+        total = _Tally()
+        for block, tally in filter(None, reading.stream(parser.parse, blocks)):
             total += tally
             yield block
         total.report(path, reading)
