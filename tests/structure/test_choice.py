@@ -5,6 +5,8 @@ import numpy as np
 import pytest
 
 from genesieve.analysis import structure as module
+from genesieve.analysis.null_model import NullModel
+from genesieve.analysis.selection import select_variants
 from genesieve.analysis.structure import Structure, fit_structure
 from genesieve.config import parse_config
 from genesieve.errors import InputError
@@ -140,3 +142,24 @@ def test_auto__is_calibrated_on_mice_with_a_family_effect(example):
     refits = (found.refit(trait(), np.ones((len(rows), 1)), False) for _ in range(6))
     squares = np.square([statistics(refit, tested, features[null]) for refit in refits])
     assert 0.85 < np.median(squares) / 0.4549 < 1.15
+
+
+def test_selection__is_not_built_from_family_resemblance(example):
+    genotypes, features, sheet = example("mouse", "mouse")
+    rng, rows = np.random.default_rng(1), np.arange(0, 1940, 2)
+    matrix, family = GenotypeMatrix(genotypes, rows), sheet["FID"].factorize()[0][rows]
+    common = np.flatnonzero(np.abs(matrix.means - 1) < 0.8)
+    causal = matrix.columns(common[[3000]])[:, 0]
+    response = (
+        rng.normal(size=family.max() + 1)[family] + rng.normal(size=len(rows)) + 0.6 * causal / causal.std()
+    )
+    settings = parse_config(CONFIG, MOUSE).analysis("trait").select
+
+    def chosen(method):
+        structure = fit(matrix, features, response, structure=method)
+        null = NullModel(rows, response, np.ones((len(rows), 1)), False, structure, {})
+        joint = select_variants(matrix.subset(common), features["feature"][common], null, settings, seed=1)
+        return features["chrom"][features["feature"].isin(joint.model["feature"])].tolist()
+
+    assert set(chosen("none")) > {features["chrom"][common[3000]]}
+    assert chosen("auto") == [features["chrom"][common[3000]]]

@@ -60,8 +60,8 @@ class Survey:
     def pairs(self) -> ClosePairs:
         """Duplicates and close relatives."""
         matrix, whole_genome = self.pruned.matrix, self.n_chromosomes >= _WHOLE_GENOME
-        # A pedigree's long LD leaves too few pruned variants for precise kinships.
-        if whole_genome and matrix.shape[1] < 2_000 and self._dense:
+        # Long LD can leave too few pruned variants to find the relatives that are known to be there.
+        if whole_genome and matrix.shape[1] < 2_000 and self._pedigree.exceeds(5 * _TOLERATED):
             matrix = self.markers.matrix.subset(prune(self.markers.matrix, r2=0.7))
         return close_pairs(matrix, whole_genome=whole_genome, seed=self.seed)
 
@@ -70,10 +70,10 @@ class Survey:
         return ancestry_components(self.pruned, self.components, seed=self.seed)
 
     @cached_property
-    def _dense(self) -> bool:
-        """Is it a pedigree in which everyone has many relatives?"""
+    def _pedigree(self) -> Estimate:
+        """Excess relatedness, whatever the covariates."""
         axes = np.column_stack([np.ones(self.pruned.n_samples), self.components.vectors[:, self._real]])
-        return excess_relatedness(self.pruned, axes, seed=self.seed).exceeds(_DENSE)
+        return excess_relatedness(self.pruned, axes, seed=self.seed)
 
     @cached_property
     def _axes(self) -> Ints:
@@ -127,7 +127,7 @@ class Survey:
     @property
     def can_leave_out(self) -> bool:
         """Does the rest of the genome still give the kinship?"""
-        if self.n_chromosomes < _WHOLE_GENOME and self._dense:
+        if self.n_chromosomes < _WHOLE_GENOME and self._pedigree.exceeds(_DENSE):
             return False
         n_samples, n_markers = self.markers.matrix.shape
         by_pairs = 8 * (self.pairs.kinship**2).sum() / n_samples
