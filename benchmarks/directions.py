@@ -33,6 +33,7 @@ SETTINGS = (
     Setting("one group displaced by 3 sd", effects="displaced"),
     Setting("t errors, 4 df", noise="t"),
     Setting("correlation 0.5 in blocks of 50", noise="blocks"),
+    Setting("three factors shared by all genes", noise="factors"),
     Setting("no signal", groups=4, share=0.0),
     Setting("normal effects", groups=12),
     Setting("normal effects, 300 genes", groups=4, genes=300),
@@ -69,6 +70,9 @@ def simulate(setting: Setting, rng: np.random.Generator):
         noise = rng.standard_t(4, noise.shape) / np.sqrt(2)
     elif setting.noise == "blocks":
         noise = (noise + rng.normal(size=(genes // 50, samples)).repeat(50, axis=0)) / np.sqrt(2)
+    elif setting.noise == "factors":
+        shared = rng.normal(size=(genes, 3)) @ rng.normal(size=(3, samples))
+        noise = np.sqrt(0.7) * noise + np.sqrt(0.1) * shared
     steps = draw_steps(setting, sd, rng)
     design = np.eye(setting.groups).repeat(setting.replicates, axis=0)
     values = np.pad(steps.cumsum(axis=1), ((0, 0), (1, 0))) @ design.T + sd * noise
@@ -88,12 +92,12 @@ def measure(setting: Setting, rng: np.random.Generator) -> list[float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=60)
+    parser.add_argument("--runs", type=int, default=20)
     runs = parser.parse_args().runs
     print("| setting | groups | non-null | Guo mdFDR | power | EB mdFDR | power | profile FDR | power |")
     print("|---" * 9 + "|")
     for index, setting in enumerate(SETTINGS):
-        count = runs * (5 if setting.genes < 1000 or not setting.share else 1)
+        count = runs * (5 if setting.genes < 1000 or not setting.share or setting.noise == "factors" else 1)
         results = np.array([measure(setting, np.random.default_rng([6, index, run])) for run in range(count)])
         cells = [
             "{:.3f} ({:.3f})".format(*mean_and_se(column)) if k % 2 == 0 else f"{column.mean():.2f}"

@@ -40,6 +40,12 @@ def test_pattern_directions__beat_guo_within_the_level(setting):
     )
 
 
+def test_pattern_directions__a_null_widened_by_correlation_is_not_signal():
+    rng, covariance = np.random.default_rng(1), step_covariance(np.array([4, 4, 4]))
+    t = rng.multivariate_normal([0, 0], 2 * covariance, 10_000) + rng.normal(size=(10_000, 1)) * [1.2, 0]
+    assert pattern_directions(t, np.inf, covariance).direction.any(axis=1).sum() <= 2
+
+
 def test_pattern_directions__noise_gaps_and_huge_steps():
     covariance = step_covariance(np.array([4, 4, 4]))
     t = np.random.default_rng(1).multivariate_normal([0, 0], 2 * covariance, 2000)

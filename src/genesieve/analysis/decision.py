@@ -103,11 +103,7 @@ class _Judge:
             loss_ratio=settings.loss_ratio,
             seed=self._seed,
         )
-        if not self.grouping:
-            return made
-        q, discovery = np.full(self._tests.z.size, np.nan), np.zeros(self._tests.z.size, dtype=bool)
-        q[self.grouping.loci.leads], discovery[self.grouping.loci.leads] = made.q, made.discovery
-        return Decision(q, discovery, made.details, made.warnings)
+        return made.spread(self.grouping.loci.leads, self._tests.z.size) if self.grouping else made
 
 
 def apply_rules(
@@ -145,7 +141,7 @@ def decide(tests: Tests, mixture: pd.DataFrame, analysis: Analysis, config: Conf
         if rule in settings.compare:
             table[f"discovery_{rule}"] = made.discovery
         if rule in requested:
-            warnings += [*made.warnings, *judge.mixture_warnings]
+            warnings += [*(f"Rule {rule}: {text}" for text in made.warnings), *judge.mixture_warnings]
     loci_facts: Facts = {}
     if grouping:
         leads = np.append(grouping.loci.leads, -1)[grouping.loci.locus]

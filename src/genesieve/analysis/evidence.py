@@ -47,9 +47,8 @@ def describe_signal(
 
 def _evidence(ascending: Floats, z: Floats, total: int, samples: int | None, seed: int) -> Facts:
     found = signal_evidence(ascending, total_tests=total, seed=seed)
-    values, weights = Scores(z, total - z.size).sample
     replicates = max(samples or 0, 2)
-    mean_square = float(np.average(values**2, weights=weights)) / replicates
+    mean_square = Scores(z, total - z.size).mean_square() / replicates
     factors = mixtures.global_bayes_factors(mean_square, groups=total, replicates=replicates)
     return {
         "higher_criticism": found.higher_criticism,

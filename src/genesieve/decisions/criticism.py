@@ -61,5 +61,5 @@ def _thinned_ranks(total: int) -> Ints:
 def _excess(p: Floats, ranks: Ints, total: int) -> Floats:
     """The standardised surplus of p-values at or below each; -inf within 1/m of either end."""
     inside = (p > 1 / total) & (p < 1 - 1 / total)
-    with np.errstate(divide="ignore", invalid="ignore"):
+    with np.errstate(all="ignore"):
         return np.where(inside, (ranks / total - p) * np.sqrt(total / (p * (1 - p))), -np.inf)

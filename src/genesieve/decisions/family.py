@@ -1,7 +1,7 @@
 """A family of tests, the settings of a rule, and what a rule returns."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -30,6 +30,12 @@ class Decision:
     discovery: Bools
     details: dict[str, float] = field(default_factory=dict)
     warnings: tuple[str, ...] = ()
+
+    def spread(self, positions: Bools | Ints, size: int) -> "Decision":
+        """Place these tests among ``size``; the others have no ``q`` and are no discoveries."""
+        q, discovery = np.full(size, np.nan), np.zeros(size, dtype=bool)
+        q[positions], discovery[positions] = self.q, self.discovery
+        return replace(self, q=q, discovery=discovery)
 
 
 class Family:
@@ -107,11 +113,12 @@ class Family:
     def in_order(self, ranked: Floats) -> Floats:
         """Put values that follow `ascending` back in the tests' own order, capped at 1."""
         values = np.empty(ranked.size)
-        values[self._order] = np.minimum(ranked, 1.0)
-        return values
+        values[self._order] = ranked
+        return np.minimum(values, 1.0, out=values)
 
 
 def at_last_tie(keys: Floats, values: Floats) -> Floats:
-    """Give each run of equal ascending ``keys`` the value of its last member, so that ties share a fate."""
-    last = np.flatnonzero(np.append(keys[1:] != keys[:-1], True))
-    return np.repeat(values[last], np.diff(last, prepend=-1))
+    """Overwrite ``values`` so that each run of equal ascending ``keys`` has that of its last member."""
+    tied = np.flatnonzero(keys[1:] == keys[:-1])
+    values[tied] = values[np.searchsorted(keys, keys[tied], side="right") - 1]
+    return values

@@ -7,11 +7,13 @@ called features with any wrong call within the level. There is no frequentist gu
 
 from dataclasses import dataclass
 from itertools import product
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from genesieve.arrays import Floats, Ints
+from genesieve.mixtures.nulls import FEWEST_TESTS
 from genesieve.parallel import blocks
 
 Singles = NDArray[np.float32]
@@ -19,6 +21,8 @@ Singles = NDArray[np.float32]
 _SIZES = 1.6 ** np.arange(1, 8)  # of a step, in standard errors; none is near 0, so flat is identifiable
 _SPREAD = 0.25  # sd of a step around its feature's size, relative to that size
 _TEMPERING = 0.95  # power of the likelihood in the posterior: a margin for a prior that is never quite right
+_KERNEL_VARIANCE = 2.0  # how far from zero the bulk reaches, when the null is estimated from it
+_WIDEST_NULL = 10.0  # variance, relative to theory
 _WINDOW = 5  # most steps whose patterns are enumerated together
 _FOLDS = 5
 _STRATA = 4  # by residual variance, because steps need not scale with it
@@ -53,8 +57,10 @@ def pattern_directions(
     batches = -(-complete.size // _BATCH)
     for start, (window, core) in product(range(batches), _windows(t.shape[1])):
         rows = complete[start::batches]
-        local = correlation[np.ix_(window, window)]
-        likelihood = _likelihood(t[np.ix_(rows, window)], freedom[rows], local, patterns)
+        local = t[np.ix_(rows, window)]
+        noise = _null_covariance(local, freedom[rows], correlation[np.ix_(window, window)])
+        sd = np.sqrt(np.diag(noise))
+        likelihood = _likelihood(local / sd, freedom[rows], noise / np.outer(sd, sd), patterns)
         posterior = _posterior(likelihood, patterns, 1 if scale is None else _STRATA)
         cells = np.ix_(rows, window[core])
         sign[cells], lfsr[cells], added[cells] = _errors(posterior, patterns[:, core])
@@ -68,6 +74,24 @@ def _windows(steps: int) -> list[tuple[Ints, Ints]]:
     cores = np.array_split(np.arange(steps), -(-steps // (_WINDOW - 1)))
     starts = [min(max(core[0] - 1, 0), steps - _WINDOW) for core in cores]
     return [(start + np.arange(_WINDOW), core - start) for start, core in zip(starts, cores, strict=True)]
+
+
+def _null_covariance(t: Floats, df: Floats, correlation: Floats) -> Floats:
+    """The covariance of the bulk of the statistics, but in no direction narrower than theory has it.
+
+    Correlated features make one study's null wider along some directions, which the prior would learn as
+    signal. Weighting by a normal kernel leaves strong signals out, and narrows a normal by a known amount.
+    """
+    if len(t) < FEWEST_TESTS:
+        return correlation
+    root = np.linalg.cholesky(correlation)
+    white = t @ np.linalg.inv(root).T
+    squares = (white**2).sum(axis=1) + 1e-12
+    chi_squares = (df + t.shape[1] / 2 - 1) * np.log1p(squares / df)  # takes out the tails of t
+    weights = np.exp(-np.minimum(chi_squares / (2 * _KERNEL_VARIANCE), 500))
+    narrowed, axes = np.linalg.eigh((white.T * (weights * chi_squares / squares)) @ white / weights.sum())
+    variances = 1 / np.clip(1 / np.maximum(narrowed, 1e-12) - 1 / _KERNEL_VARIANCE, 1 / _WIDEST_NULL, 1.0)
+    return np.asarray(root @ (axes * variances) @ axes.T @ root.T)
 
 
 def _likelihood(t: Floats, df: Floats, correlation: Floats, patterns: Ints) -> Singles:
@@ -84,9 +108,10 @@ def _likelihood(t: Floats, df: Floats, correlation: Floats, patterns: Ints) -> S
     constants = -(np.linalg.slogdet(covariances)[1] + (pulls * means).sum(axis=1)) / 2
     products = (t[:, :, None] * t[:, None]).reshape(len(t), -1)
     # Single precision halves the time, and leaves the log likelihood good to 1e-4.
-    t, df, products, precisions, pulls, constants = (
+    singles: list[Any] = [
         array.astype(np.float32) for array in (t, df, products, precisions, pulls, constants)
-    )
+    ]
+    t, df, products, precisions, pulls, constants = singles
     likelihood = np.empty((len(t), len(means)), np.float32)
     for block in blocks(len(t), 1 + 16_384 // len(means)):
         total = df[block, None] + steps

@@ -57,9 +57,10 @@ def _longest_list(family: Family, error: Floats, settings: Settings) -> Decision
 def _audit(family: Family, error: Floats, called: Bools, tolerated: float) -> tuple[float, str]:
     """By what factor the mixture understates the list's errors, and a sentence; or 1 and nothing."""
     tails = 0.0
-    for side in (family.z, -family.z):
-        if count := int((called & (side > 0)).sum()):
-            tails += special.ndtr(np.partition(-side, count - 1)[count - 1]) * (1 if family.signed else 2)
+    for side in (family.z > 0, family.z < 0):
+        if count := int((called & side).sum()):
+            weakest = np.partition(np.abs(family.z[side]), -count)[-count]
+            tails += special.ndtr(-weakest) * (1 if family.signed else 2)
     claimed = float(error[called].sum())
     expected = null_share(family.ascending, family.total)[0] * family.total * tails
     if expected <= tolerated * claimed + 0.5:

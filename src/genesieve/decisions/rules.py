@@ -1,7 +1,7 @@
 """The table of rules: what each controls, what it assumes, and how to apply it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -114,9 +114,7 @@ def decide(
             f"The rule {method!r} needs the signs of the effects, but these tests have none (an F test, or"
             " p-values alone). Use 'lfdr' in its place."
         )
-    q, discovery = np.full(family.tested.size, np.nan), np.zeros(family.tested.size, dtype=bool)
-    if not family.p.size:
-        return Decision(q, discovery)
-    decision = RULES[method].apply(family, Settings(level, gamma, threshold, loss_ratio, seed))
-    q[family.tested], discovery[family.tested] = decision.q, decision.discovery
-    return replace(decision, q=q, discovery=discovery)
+    decision = Decision(np.empty(0), np.empty(0, dtype=bool))
+    if family.p.size:
+        decision = RULES[method].apply(family, Settings(level, gamma, threshold, loss_ratio, seed))
+    return decision if family.tested.all() else decision.spread(family.tested, family.tested.size)

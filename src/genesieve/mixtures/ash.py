@@ -5,12 +5,12 @@ from functools import partial
 import numpy as np
 
 from genesieve.arrays import Floats
-from genesieve.mixtures.model import FitError, Model, Posterior, scale_mixture_posterior, scaled_likelihood
-from genesieve.mixtures.scores import Scores
+from genesieve.mixtures.model import FitError, Model, scale_mixture_posterior, scaled_likelihood
+from genesieve.mixtures.scores import BLOCK, Scores, warp
 from genesieve.parallel import blocks
 
 _NULL_PENALTY = 9.0  # pseudo-observations of the null, which keep pi0 as large as the data allow
-_CELL = 0.02  # width of the cells, in asinh-like z and in log se, that pool similar tests
+_CELL = 0.02  # width of the cells, in warped z and in log se, that pool similar tests
 
 
 def fit_ash(scores: Scores, seed: int) -> Model:
@@ -21,23 +21,21 @@ def fit_ash(scores: Scores, seed: int) -> Model:
     return _model(weights, variances, 1.0)
 
 
-def fit_ash_effects(effect: Floats, se: Floats) -> tuple[Model, Posterior]:
-    """Fit effects with their standard errors, and give each one's posterior, its mean in units of ``se``.
+def fit_ash_effects(z: Floats, se: Floats) -> tuple[Model, tuple[Floats, ...]]:
+    """Fit the effects ``z * se``, and give each one's lfdr, lfsr and posterior mean in units of ``se``.
 
-    The model's own posterior is that of a test with the median standard error.
+    The model's own posterior is that of a test with the typical standard error.
     """
-    z = effect / se
-    variances = _ladder(float((effect**2 - se**2).max()), float(se.min()))
-    cell_z, cell_se, counts = _pool(np.abs(z), np.log(se))
+    excess = max(((z[block] ** 2 - 1) * se[block] ** 2).max() for block in blocks(z.size, BLOCK))
+    variances = _ladder(float(excess), float(se.min()))
+    cell_z, cell_se, counts = _pool(z, se)
     weights = _best_weights(scaled_likelihood(cell_z, variances / cell_se[:, None] ** 2)[0], counts)
     used = weights > 0
-    columns = np.empty((len(Posterior._fields), z.size))
+    columns = np.empty((3, z.size))
     for block in blocks(z.size, 4096):
-        relative = (
-            variances[used, None] / se[block] ** 2
-        ).T  # in column order, sums over components are fast
-        columns[:, block] = scale_mixture_posterior(z[block], weights[used], relative)
-    return _model(weights, variances, float(np.median(se))), Posterior(*columns)
+        relative = (variances[used, None] / se[block] ** 2).T  # column order makes sums over components fast
+        columns[:, block] = scale_mixture_posterior(z[block], weights[used], relative)[:3]
+    return _model(weights, variances, float(np.exp(counts @ np.log(cell_se) / z.size))), tuple(columns)
 
 
 def _model(weights: Floats, variances: Floats, se: float) -> Model:
@@ -55,15 +53,19 @@ def _ladder(largest_excess: float, smallest_se: float) -> Floats:
     return np.concatenate([[0.0], top**2 * 2.0 ** np.arange(-rungs, 1)])
 
 
-def _pool(size: Floats, log_se: Floats) -> tuple[Floats, Floats, Floats]:
+def _pool(z: Floats, se: Floats) -> tuple[Floats, Floats, Floats]:
     """The root mean square z, the typical standard error and the count of each occupied cell."""
-    row = (np.arcsinh(size / 5) * (5 / _CELL)).astype(np.int64)
-    column = ((log_se - log_se.min()) / _CELL).astype(np.int64)
-    cell = row * (column.max() + 1) + column
-    counts = np.bincount(cell)
-    used = counts > 0
-    squares, logs = (np.bincount(cell, values)[used] / counts[used] for values in (size**2, log_se))
-    return np.sqrt(squares), np.exp(logs), counts[used].astype(float)
+    lowest, highest = np.log([se.min(), se.max()])
+    width = int((highest - lowest) / _CELL) + 2
+    sums = np.zeros((3, width * (int(warp(np.array([-z.min(), z.max()])).max() / _CELL) + 2)))
+    for block in blocks(z.size, max(BLOCK, sums.size)):
+        log_se = np.log(se[block])
+        row, column = warp(np.abs(z[block])) / _CELL, (log_se - lowest) / _CELL
+        cell = row.astype(np.int64) * width + column.astype(np.int64)
+        for total, values in zip(sums, (None, z[block] ** 2, log_se), strict=True):
+            total += np.bincount(cell, values, total.size)
+    counts, squares, logs = sums[:, sums[0] > 0]
+    return np.sqrt(squares / counts), np.exp(logs / counts), counts
 
 
 def _best_weights(likelihood: Floats, counts: Floats) -> Floats:

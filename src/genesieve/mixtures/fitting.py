@@ -13,7 +13,7 @@ from genesieve.errors import InputError, suggest
 from genesieve.mixtures import ash, dirichlet, efron, kernel, laplace, normal, nulls
 from genesieve.mixtures.model import FitError, Model, Posterior, scale_mixture_posterior
 from genesieve.mixtures.nulls import Null
-from genesieve.mixtures.scores import Scores, alternate_signs
+from genesieve.mixtures.scores import BLOCK, Scores, alternate_signs
 from genesieve.parallel import blocks
 
 _LARGEST_Z = 1e6
@@ -68,7 +68,7 @@ class MixtureFit:
 
     def density(self, z: Floats) -> Floats:
         """The fitted density of z."""
-        return self.model.posterior((z - self.null.mean) / self.null.sd).density / self.null.sd
+        return self.model.posterior(_standardise(z, self.null)).density / self.null.sd
 
 
 def fit_mixture(
@@ -95,24 +95,20 @@ def fit_mixture(
         return MixtureFit(given.copy(), given.copy(), given.copy(), None, method, Null(), _ALL_NULL)
     omitted = max((total_tests or 0) - values.size, 0)
     chosen, warnings = _choose_null(values, MIXTURES[method], null, signed, omitted)
-    scores = Scores((values - chosen.mean) / chosen.sd, omitted, chosen.share)
+    scores = Scores(_standardise(values, chosen), omitted, chosen.share)
     try:
         model = _fit(MIXTURES[method], scores, signed, seed)
     except FitError as error:
         warnings += (f"The {method} mixture could not be fitted, as {error}; ash was fitted in its place.",)
         method, model = "ash", ash.fit_ash(scores, seed)
-    model, posterior = _guard(model, _evaluate(model, scores), scores)
-    sign_known = 1.0 if signed else np.nan
-    median = _scatter(model.median(scores.z) * (chosen.sd * sign_known), tested) if model.median else None
-    return MixtureFit(
-        _scatter(posterior[0], tested),
-        _scatter(posterior[1] * sign_known, tested),
-        _scatter(posterior[2] * (chosen.sd * sign_known), tested),
-        median,
-        method,
-        chosen,
-        replace(model, warnings=warnings + model.warnings),
-    )
+    model, (lfdr, lfsr, mean) = _guard(model, _evaluate(model, scores), scores)
+    mean *= chosen.sd
+    median = _scatter(model.median(scores.z) * chosen.sd, tested) if model.median and signed else None
+    if not signed:
+        lfsr[:] = mean[:] = np.nan
+    model = replace(model, warnings=warnings + model.warnings)
+    lfdr, lfsr, mean = (_scatter(column, tested) for column in (lfdr, lfsr, mean))
+    return MixtureFit(lfdr, lfsr, mean, median, method, chosen, model)
 
 
 def fit_effects(effect: ArrayLike, se: ArrayLike, *, null: Null | None = None) -> MixtureFit:
@@ -125,16 +121,24 @@ def fit_effects(effect: ArrayLike, se: ArrayLike, *, null: Null | None = None) -
     tested = np.isfinite(effects) & np.isfinite(errors) & (errors > 0)
     if not tested.any():
         return fit_mixture(np.full(tested.shape, np.nan))
-    effects, errors = effects[tested] - null.mean * errors[tested], errors[tested] * null.sd
-    model, fitted = ash.fit_ash_effects(effects, errors)
-    model, (lfdr, lfsr, mean) = _guard(model, fitted[:3], Scores(effects / errors))
-    columns = (_scatter(lfdr, tested), _scatter(lfsr, tested), _scatter(mean * errors, tested))
-    return MixtureFit(*columns, None, "ash", null, model)
+    errors = errors[tested]
+    z = _standardise(_finite(effects[tested] / errors), null)
+    errors *= null.sd
+    model, (lfdr, lfsr, mean) = _guard(*ash.fit_ash_effects(z, errors), Scores(z))
+    mean *= errors
+    lfdr, lfsr, mean = (_scatter(column, tested) for column in (lfdr, lfsr, mean))
+    return MixtureFit(lfdr, lfsr, mean, None, "ash", null, model)
+
+
+def _standardise(z: Floats, null: Null) -> Floats:
+    return (z - null.mean) / null.sd if null.empirical else z
 
 
 def _finite(z: Floats) -> Floats:
     """A p-value printed as 0 gives an infinite score, which is taken as the largest that could be seen."""
-    limit = min(np.abs(z).max(initial=38.5, where=np.isfinite(z)), _LARGEST_Z)
+    limit = _LARGEST_Z
+    if np.isinf(z).any():
+        limit = min(np.abs(z).max(initial=38.5, where=np.isfinite(z)), limit)
     return np.clip(z, -limit, limit, out=z)
 
 
@@ -181,13 +185,13 @@ def _evaluate(model: Model, scores: Scores) -> tuple[Floats, ...]:
     """lfdr, lfsr and the posterior mean of each score."""
     if not model.smooth:
         columns = np.empty((3, scores.z.size))
-        for block in blocks(scores.z.size, 65_536):
+        for block in blocks(scores.z.size, BLOCK):
             columns[:, block] = model.posterior(scores.z[block])[:3]
         return tuple(columns)
     at_nodes = model.posterior(scores.nodes)
     # Probabilities are interpolated as logs, which keeps their digits in the tails.
-    lfdr, lfsr = (np.exp(scores.interpolate(np.log(np.clip(rate, 1e-300, 1.0)))) for rate in at_nodes[:2])
-    return lfdr, lfsr, scores.interpolate(at_nodes.mean)
+    lfdr, lfsr = (scores.interpolate(np.log(np.clip(rate, 1e-300, 1.0))) for rate in at_nodes[:2])
+    return np.exp(lfdr, out=lfdr), np.exp(lfsr, out=lfsr), scores.interpolate(at_nodes.mean)
 
 
 def _guard(model: Model, posterior: tuple[Floats, ...], scores: Scores) -> tuple[Model, tuple[Floats, ...]]:
@@ -211,8 +215,7 @@ def _guard(model: Model, posterior: tuple[Floats, ...], scores: Scores) -> tuple
 
 def _looks_like_noise(scores: Scores) -> bool:
     """Neither Simes's test (for sparse signal) nor the chi-square test (for dense signal) rejects."""
-    nodes, counts = scores.folded()
-    if special.chdtrc(scores.total, counts @ nodes**2) < 0.01:
+    if special.chdtrc(scores.total, scores.total * scores.mean_square()) < 0.01:
         return False
     strongest = np.sort(-np.abs(scores.z[np.abs(scores.z) > 1.9]))
     return not (2 * special.ndtr(strongest) * scores.total <= 0.05 * np.arange(1, strongest.size + 1)).any()

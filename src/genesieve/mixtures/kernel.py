@@ -19,6 +19,8 @@ def fit_kernel(scores: Scores, seed: int) -> Model:
         raise FitError("most scores are equal")
     bandwidth = float(0.9 * spread * scores.total**-0.2)
     pi0 = 1 - _non_null_share(nodes, shares, scores.total)
+    # A score's own bump would make any stray one look like signal, so it is left out, but for a floor.
+    own = 1 / (np.sqrt(2 * np.pi) * bandwidth * scores.total)
 
     def posterior(z: Floats) -> Posterior:
         density = np.empty(z.size)
@@ -30,7 +32,7 @@ def fit_kernel(scores: Scores, seed: int) -> Model:
                 normal_density((z[block, None] - nodes[near]) / bandwidth) @ shares[near] / bandwidth
             )
         null = pi0 * normal_density(z)
-        return flat_posterior(z, null / np.maximum(np.maximum(density, null), 1e-300), density)
+        return flat_posterior(z, np.minimum(null / np.maximum(density - own, own / 10), 1.0), density)
 
     return Model(pi0, posterior, {"bandwidth": bandwidth})
 

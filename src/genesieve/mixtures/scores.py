@@ -4,10 +4,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import special
 
-from genesieve.arrays import Floats, Ints
+from genesieve.arrays import Bools, Floats
+from genesieve.parallel import blocks
 
+BLOCK = 32_768  # scores handled at once, so that temporaries stay in cache
 _WIDTH = 0.005  # of a bin near zero
 _BEND = 5.0  # beyond this, bins widen with |z|, so that one huge score adds few of them
 _STAND_INS = 20_000
@@ -41,21 +44,21 @@ class Scores:
         return np.concatenate([self.z, stand_ins]), weights
 
     @cached_property
-    def _binned(self) -> tuple[Floats, Floats, Ints, Floats]:
-        """Each score is split between the two nearest nodes, in proportion to its nearness."""
+    def _binned(self) -> tuple[Floats, Floats, Bools, NDArray[np.int32], Floats]:
+        """Each score is split between the two nearest points of the grid, in proportion to its nearness."""
         values, weights = self.sample
-        position = np.arcsinh(values / _BEND) * (_BEND / _WIDTH)
-        below = np.floor(position).astype(np.int64)
-        first = int(below.min())
-        below -= first
-        grid = _BEND * np.sinh((first + np.arange(below.max() + 2)) * (_WIDTH / _BEND))
-        upper = np.clip((values - grid[below]) / np.diff(grid)[below], 0.0, 1.0)
-        whole = np.bincount(below, weights, minlength=grid.size)
-        moved = np.bincount(below, upper if weights is None else upper * weights, minlength=grid.size)
+        first, last = np.floor(warp(np.array([values.min(), values.max()])) / _WIDTH)
+        grid = _BEND * np.sinh(np.arange(first - 1, last + 3) * (_WIDTH / _BEND))
+        widths, (whole, moved) = np.diff(grid), np.zeros((2, grid.size))
+        below, upper = np.empty(values.size, np.int32), np.empty(values.size)
+        for block in blocks(values.size, BLOCK):
+            below[block] = index = (warp(values[block]) / _WIDTH - (first - 1)).astype(np.int64)
+            upper[block] = share = np.clip((values[block] - grid[index]) / widths[index], 0.0, 1.0)
+            weight = None if weights is None else weights[block]
+            whole += np.bincount(index, weight, grid.size)
+            moved += np.bincount(index, share if weight is None else share * weight, grid.size)
         used = (whole > 0) | np.roll(whole > 0, 1)
-        counts = np.maximum(whole - moved + np.roll(moved, 1), 0.0)
-        listed = slice(self.z.size)
-        return grid[used], counts[used], (np.cumsum(used) - 1)[below[listed]], upper[listed]
+        return grid[used], np.maximum(whole - moved + np.roll(moved, 1), 0.0)[used], used, below, upper
 
     @property
     def nodes(self) -> Floats:
@@ -68,11 +71,18 @@ class Scores:
 
     def interpolate(self, at_nodes: Floats) -> Floats:
         """Carry a smooth function from the nodes to the scores."""
-        _, _, below, upper = self._binned
-        values: Floats = np.diff(at_nodes)[below]
-        values *= upper
-        values += at_nodes[below]
+        _, _, used, below, upper = self._binned
+        heights, values = np.zeros(used.size), np.empty(self.z.size)
+        heights[used] = at_nodes
+        rises = np.diff(heights)
+        for block in blocks(values.size, BLOCK):
+            index = below[block].astype(np.int64)
+            values[block] = heights[index] + upper[block] * rises[index]
         return values
+
+    def mean_square(self) -> float:
+        values, weights = self.sample
+        return float(values @ (values if weights is None else values * weights)) / self.total
 
     def folded(self) -> tuple[Floats, Floats]:
         """Nodes and counts of |z|, which is all that a symmetric model sees."""
@@ -84,6 +94,11 @@ class Scores:
         return np.asarray(
             np.interp(share, (np.cumsum(self.counts) - self.counts / 2) / self.total, self.nodes)
         )
+
+
+def warp(z: Floats) -> Floats:
+    """The scale on which bins are even: z itself near zero, and its log far out."""
+    return np.asarray(_BEND * np.arcsinh(z / _BEND))
 
 
 def alternate_signs(size: Floats) -> Floats:
