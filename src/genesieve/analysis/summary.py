@@ -28,7 +28,7 @@ class _Given:
         return np.where(unfit, np.nan, values) if unfit.any() else values
 
 
-def _signed_columns(given: _Given) -> tuple[Floats, Floats, Floats]:
+def _signed_columns(given: _Given, notes: list[str]) -> tuple[Floats, Floats, Floats]:
     """The effect, its standard error and the statistic: all NaN if the statistic is a size without a sign."""
     effect, se = given["effect"], given["se"]
     with np.errstate(divide="ignore", invalid="ignore"):
@@ -43,11 +43,12 @@ def _signed_columns(given: _Given) -> tuple[Floats, Floats, Floats]:
     # DESeq2's likelihood-ratio statistic is not about the one fold change that is printed beside it.
     unsigned = np.any(statistic * effect < 0) if "effect" in given.table else len(statistic) >= _MANY_TESTS
     if unsigned and not np.any(statistic < -1e-3):
+        notes.append("The statistic is never negative, so the tests were taken to have no direction.")
         return (np.full(len(statistic), np.nan),) * 3
     return effect, se, statistic
 
 
-def _statistic_log_p(given: _Given, statistic: Floats, source: str, rows: Bools | slice) -> Floats:
+def _statistic_log_p(given: _Given, statistic: Floats, source: str, rows: Bools) -> Floats:
     """What the statistic says, NaN where its distribution is not known well enough."""
     if source == "DESeq2" and "z" not in given.table:
         return np.full_like(statistic[rows], np.nan)  # shrunken effects do not give the p-value
@@ -67,15 +68,13 @@ def _below_print(neg_log10_p: Floats) -> float:
     """
     printed = neg_log10_p[np.isfinite(neg_log10_p)]
     p = 10.0 ** -printed[:: 1 + len(printed) // _COMPARED_ROWS]
-    share_rounded = (
-        [np.mean(np.isclose(p, p.round(places), rtol=1e-12, atol=0)) for places in range(13)]
-        if len(p) >= _MANY_TESTS
-        else []
-    )
-    for places in range(1, len(share_rounded)):
+    rounded_before = 0.0
+    for places in range(13 if len(p) >= _MANY_TESTS else 0):
+        rounded = float(np.isclose(p, p.round(places), rtol=1e-12, atol=0).mean())
         # With significant digits, as opposed to decimals, only the few smallest would use the last place.
-        if share_rounded[places] == 1 and share_rounded[places - 1] < 0.5:
+        if places and rounded == 1 and rounded_before < 0.5:
             return max(places + float(np.log10(2)), float(printed.max()))
+        rounded_before = rounded
     return float(printed.max(initial=300.0))
 
 
@@ -108,57 +107,55 @@ def _disagreement(neg_log10_p: Floats, effect: Floats, se: Floats) -> list[str]:
     ]
 
 
+def _p_values(given: _Given, statistic: Floats, source: str, notes: list[str]) -> dict[str, Floats]:
+    """The columns `p` and `neg_log10_p`."""
+    table = given.table
+    if "neg_log10_p" not in table:
+        if "z" in table:
+            return p_columns(z_log_p(given["z"]))
+        ratio = given["effect"] / given["se"]
+        return p_columns(t_log_p(ratio, given["df"]) if "df" in table else z_log_p(ratio))
+    neg_log10_p = table["neg_log10_p"].to_numpy()
+    p = table["p"].to_numpy() if "p" in table else 10.0**-neg_log10_p
+    if (zero := np.isposinf(neg_log10_p)).any():
+        neg_log10_p = neg_log10_p.copy()
+        rebuilt = p_columns(_statistic_log_p(given, statistic, source, zero))["neg_log10_p"]
+        _rebuild_zeros(neg_log10_p, zero, rebuilt, notes)
+        p = np.where(zero, 10.0**-neg_log10_p, p)
+    return {"p": p, "neg_log10_p": neg_log10_p}
+
+
 def complete_statistics(table: pd.DataFrame, source: str) -> tuple[pd.DataFrame, Facts]:
     """The test columns of STATISTICS, from the columns that `readers.summary.read_summary` gives.
 
     A p-value in the file is never overruled, and a missing one is never rebuilt, since it can mean that a
-    correction failed. With no column of p-values, z is standard normal, and so is effect/se unless
-    there is a column `df`.
+    correction failed. With no column of p-values, z is standard normal, and so is effect/se unless there is a
+    column `df`.
     """
     given = _Given(table)
-    effect, se, statistic = _signed_columns(given)
     notes: list[str] = []
-    warnings: list[str] = []
-    if "neg_log10_p" in table:
-        neg_log10_p = table["neg_log10_p"].to_numpy()
-        p = table["p"].to_numpy() if "p" in table else 10.0**-neg_log10_p
-        if (zero := np.isposinf(neg_log10_p)).any():
-            neg_log10_p = neg_log10_p.copy()
-            rebuilt = p_columns(_statistic_log_p(given, statistic, source, zero))["neg_log10_p"]
-            _rebuild_zeros(neg_log10_p, zero, rebuilt, notes)
-            p = np.where(zero, 10.0**-neg_log10_p, p)
-        if source != "DESeq2":
-            warnings += _disagreement(neg_log10_p, effect, se)
-    else:
-        if "z" in table:
-            log_p = z_log_p(given["z"])
-        else:
-            log_p = t_log_p(effect / se, given["df"]) if "df" in table else z_log_p(effect / se)
-        p, neg_log10_p = p_columns(log_p).values()
-    untested = np.isnan(neg_log10_p)
+    effect, se, statistic = _signed_columns(given, notes)
+    p_values = _p_values(given, statistic, source, notes)
+    untested = np.isnan(p_values["neg_log10_p"])
+    n_tested, n = len(table) - int(untested.sum()), np.rint(given["n"])
     if "se" in table and (count := np.count_nonzero(~untested & np.isnan(se) & ~np.isnan(effect))):
-        notes.append(
-            f"{count:,} tests have no usable standard error, and are left out wherever one is needed."
-        )
+        notes.append(f"{count:,} tests have no usable standard error, and are left out where one is needed.")
     columns = {"effect": effect, "se": se, "statistic": statistic}
+    note = table["note"] if "note" in table else pa.nulls(len(table), pa.large_string()).to_pandas()
     if untested.any():
         columns = {name: np.where(untested, np.nan, values) for name, values in columns.items()}
-    note = (
-        table["note"] if "note" in table else pd.Series(pa.nulls(len(table), pa.large_string()), dtype="str")
-    )
-    if untested.any():
         note = note.mask(untested & note.isna(), "no result in the file")
     signed = not (np.isnan(columns["effect"]).all() and np.isnan(columns["statistic"]).all())
+    near_normal = "se" in table and "df" not in table and source != "DESeq2"
     facts = {
         "comparison": f"Summary statistics, read as {source}",
-        "n_samples": None if np.isnan(given["n"]).all() else int(np.nanmax(given["n"])),
-        "n_tested": int(np.count_nonzero(~untested)),
+        "n_samples": None if np.isnan(n).all() else int(np.nanmax(n)),
+        "n_tested": n_tested,
         "signed": signed,
         "statistic": "p" if not signed else "t" if "t" in table or "df" in table else "z",
         "excluded": note[untested].value_counts().to_dict(),
         "notes": notes,
-        "warnings": warnings,
-        "methods": [f"The tests were made elsewhere: {np.count_nonzero(~untested):,} were read as {source}."],
+        "warnings": _disagreement(p_values["neg_log10_p"], effect, se) if near_normal else [],
+        "methods": [f"The tests were made elsewhere: {n_tested:,} were read as {source}."],
     }
-    tests = {"df": given["df"], "p": p, "neg_log10_p": neg_log10_p, "n": np.rint(given["n"]), "note": note}
-    return pd.DataFrame(columns | tests, copy=False), facts
+    return pd.DataFrame({**columns, "df": given["df"], **p_values, "n": n, "note": note}, copy=False), facts

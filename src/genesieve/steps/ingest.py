@@ -51,13 +51,14 @@ def ingest(job: Job) -> None:
     samples = study.samples
     if study.genotypes is not None:
         samples = samples.assign(**{_MISSING_RATE: sample_missing_rate(study.genotypes, threads=job.threads)})
+    tables = {FEATURES: study.features}
     if study.matrix is not None:
         # The rows are those of FEATURES. NaN stays NaN, so that the columns are written without a copy.
         columns = [pa.array(column) for column in study.matrix.T]
-        job.write(MATRIX, pa.table(columns, names=samples["sample"].tolist()))
+        tables[MATRIX] = pa.table(columns, names=samples["sample"].tolist())
     if study.statistics is not None:
-        job.write(SUMMARY, study.statistics)
-    job.write(FEATURES, study.features)
+        tables[SUMMARY] = study.statistics
+    thread_map(lambda table: job.write(table, tables[table]), tables, job.threads)
     job.write(SAMPLES, samples, study.facts)
 
 

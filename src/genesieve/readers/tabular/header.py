@@ -22,7 +22,7 @@ _COMMENT = re.compile(r'"?(##|# |```)')
 def _separator(lines: Sequence[str]) -> str:
     from clevercsv import Detector  # slow to import, and not needed for PLINK's files
 
-    starts = [line[:400].strip(" ") for line in lines if not _COMMENT.match(line)][:30]
+    starts = [line[:400].strip(" ") for line in lines if not _COMMENT.match(line)][:20]
     sample = [re.sub(r"([\t,; ]) +", r"\1", start) for start in starts]  # without the spaces that only pad
     dialect = Detector().detect("\n".join(sample), delimiters=["\t", ",", ";", WHITESPACE])
     return dialect.delimiter if dialect and dialect.delimiter else "\t"
