@@ -10,10 +10,11 @@ from genesieve.selection.comparison import compare, independent
 from genesieve.selection.iterated import sparse_minimum
 from genesieve.selection.loci import credible_set, proxies, stand_in_r2
 from genesieve.selection.model_space import Posterior, enumerate_models, sample_models
-from genesieve.selection.problem import Locus, Problem, Selection
+from genesieve.selection.problem import Locus, Model, Problem, Selection
 from genesieve.selection.screening import Screen, largest
 
-_ENUMERATED = {"linear": 20, "logistic": 10}  # most features whose models are all visited
+_ENUMERATED = 20  # most features whose models are all visited
+_ENUMERATED_LOGISTIC = 10
 _LOGISTIC_FITS = 1024  # likeliest logistic models that are refitted to average their effects
 _STAND_INS = 100  # for each feature of the sparse model
 
@@ -36,19 +37,8 @@ def bayes(
     if prior not in ("g", "zellner_siow"):
         raise InputError(f"The prior must be 'g' or 'zellner_siow', not {prior!r}.")
     screen, evidence, posterior = _explore(problem, prior, max_size, sweeps, seed)
-    index, pips = posterior.gram.index, _pips(posterior)
-    groups = {
-        int(index[group[0]]): (group, pip)
-        for group, pip in _loci(posterior, pips, stand_in_r2(problem))
-        if by_locus or pips[group[0]] >= 0.5
-    }
-    model = independent(problem, list(groups))
-    loci = [
-        Locus(float(pips[group[0]]), pip, credible_set(index[group], pips[group]), close)
-        for (group, pip), close in zip(
-            map(groups.__getitem__, model), proxies(problem, model, index), strict=True
-        )
-    ]
+    pips = np.array([min(posterior.weights[column].sum(), 1.0) for column in posterior.members.T])
+    model, loci = _median_model(problem, posterior, pips, by_locus)
     table = screen.table()
     order = posterior.gram.positions(table["feature"])
     table |= {"pip": pips[order], "effect": _averaged_effects(problem, evidence, posterior)[order]}
@@ -64,7 +54,7 @@ def bayes(
 def _explore(
     problem: Problem, prior: str, max_size: int | None, sweeps: int, seed: int
 ) -> tuple[Screen, Evidence, Posterior]:
-    if problem.n_columns <= _ENUMERATED["logistic" if problem.binary else "linear"]:
+    if problem.n_columns <= (_ENUMERATED_LOGISTIC if problem.binary else _ENUMERATED):
         cap = min(problem.n_samples - problem.n_covariates - 3, max_size or problem.n_columns)
         cap = problem.size_cap(max_size) if problem.binary else cap
         screen, evidence = Screen(problem), Evidence(problem, prior, cap)
@@ -83,8 +73,18 @@ def _explore(
     return sparse.screen, evidence, posterior
 
 
-def _pips(posterior: Posterior) -> Floats:
-    return np.array([min(posterior.weights[column].sum(), 1.0) for column in posterior.members.T])
+def _median_model(
+    problem: Problem, posterior: Posterior, pips: Floats, by_locus: bool
+) -> tuple[Model, list[Locus]]:
+    index, groups = posterior.gram.index, _loci(posterior, pips, stand_in_r2(problem))
+    led_by = {
+        int(index[group[0]]): (group, pip) for group, pip in groups if by_locus or pips[group[0]] >= 0.5
+    }
+    model, loci = independent(problem, list(led_by)), []
+    for lead, close in zip(model, proxies(problem, model, index), strict=True):
+        group, pip = led_by[lead]
+        loci.append(Locus(float(pips[group[0]]), pip, credible_set(index[group], pips[group]), close))
+    return model, loci
 
 
 def _loci(posterior: Posterior, pips: Floats, least_r2: float) -> list[tuple[Ints, float]]:
@@ -118,17 +118,14 @@ def _averaged_effects(problem: Problem, evidence: Evidence, posterior: Posterior
     if problem.binary:
         rows = largest(posterior.weights, _LOGISTIC_FITS)
         for row in rows:
-            total[members[row]] += (
-                weights[row] * problem.likelihood.fit(problem.columns(posterior.model(row))).effects
-            )
+            fit = problem.fit(posterior.model(row))
+            total[members[row]] += weights[row] * fit.effects
         return total / float(posterior.weights[rows].sum())
     inner = gram.rows(range(len(total)))
     for size in np.unique(sizes[sizes > 0]):
         rows = np.flatnonzero(sizes == size)
         for block in blocks(len(rows), 1 + 2**20 // size**2):
             at = np.nonzero(members[rows[block]])[1].reshape(-1, size)
-            effects = np.linalg.solve(inner[at[:, :, None], at[:, None, :]], gram.score[at][..., None])[
-                ..., 0
-            ]
-            np.add.at(total, at, weights[rows[block], None] * effects)
+            effects = np.linalg.solve(inner[at[:, :, None], at[:, None, :]], gram.score[at][..., None])
+            np.add.at(total, at, weights[rows[block], None] * effects[..., 0])
     return total

@@ -16,6 +16,8 @@ from genesieve.mixtures.scores import Scores
 from genesieve.selection.criteria import Criterion
 from genesieve.selection.problem import Model, Problem
 
+_NORMAL_MEDIAN = 0.6745  # of |z|
+
 
 def fixed_penalty(scale: float, share: float) -> float:
     """The price of a feature under a g-prior of this ``scale``, if a ``share`` of features has an effect."""
@@ -62,7 +64,9 @@ def _conditional_scores(problem: Problem, sparse: Model) -> Floats:
     lengths = np.where(gram.diagonal > gram.floor, gram.diagonal, np.inf)
     scores: Floats = gram.score - problem.predictors.crossprod(fitted)[:, 0]
     scores /= np.sqrt(lengths * (1.0 if problem.binary else problem.residual_variance(sparse)))
-    scores[list(sparse)] = fit.effects / fit.se
+    scores /= max(float(np.median(np.abs(scores))) / _NORMAL_MEDIAN, 1.0)  # correlation widens the bulk
+    deviances = problem.deviances([sparse[:slot] + sparse[slot + 1 :] for slot in range(len(sparse))])
+    scores[list(sparse)] = np.sqrt(np.maximum(deviances - fit.deviance, 0))  # Wald fails near separation
     return scores
 
 

@@ -11,7 +11,7 @@ from genesieve.selection.screening import Screen
 from genesieve.selection.search import Search
 from genesieve.selection.tableau import Tableau
 
-MAX_ROUNDS = 20
+_MAX_ROUNDS = 20
 _RESTARTS = 2  # rounds in which other starts are tried
 
 
@@ -39,7 +39,7 @@ def minimise(problem: Problem, criterion: Criterion, *, seed: int) -> Minimum:
     met: dict[Model, float] = {}
     model: Model = ()
     neighbours, restarts = screen.rescan(model), _RESTARTS
-    while screen.rounds < MAX_ROUNDS:
+    while screen.rounds < _MAX_ROUNDS:
         gram = problem.system.gram(problem.predictors, screen.features)
         search = Search(gram, problem.rss_deviance, criterion)
         best = search.quick(gram.positions(model))

@@ -19,8 +19,8 @@ from genesieve.selection.problem import Locus, Model, Problem
 from genesieve.selection.screening import largest
 from genesieve.selection.tableau import Tableau
 
-COVERAGE = 0.95
-PROXY_R2 = 0.8
+_COVERAGE = 0.95
+_PROXY_R2 = 0.8
 _MOST_CROWDING = 0.25
 _BLUR = 0.3  # the power to which a crowded locus's likelihood is raised; set by simulation
 _REFITS = 12  # logistic refits for each feature; score statistics price the unlikelier stand-ins
@@ -34,7 +34,7 @@ def stand_in_r2(problem: Problem) -> float:
 def credible_set(features: Ints, weights: Floats) -> list[int]:
     """The fewest features that hold 95% of the weight, likeliest first. Equals stay together."""
     order = np.argsort(-weights, kind="stable")
-    last = min(int(np.searchsorted(np.cumsum(weights[order]), COVERAGE * weights.sum())), len(order) - 1)
+    last = min(int(np.searchsorted(np.cumsum(weights[order]), _COVERAGE * weights.sum())), len(order) - 1)
     return [int(feature) for feature in features[order][weights[order] >= weights[order[last]] * (1 - 1e-6)]]
 
 
@@ -43,7 +43,7 @@ def proxies(problem: Problem, model: Model, candidates: Ints) -> list[list[int]]
     subset, columns = problem.predictors.subset(candidates), problem.columns(model)
     lengths = np.outer(np.square(columns).sum(axis=0), subset.sum_squares())
     r2 = np.square(subset.crossprod(columns).T) / np.maximum(lengths, np.finfo(float).tiny)
-    close = [candidates[largest(row, int((row >= PROXY_R2).sum()))] for row in r2]
+    close = [candidates[largest(row, int((row >= _PROXY_R2).sum()))] for row in r2]
     return [found[found != feature].tolist() for feature, found in zip(model, close, strict=True)]
 
 
@@ -54,7 +54,7 @@ def describe_loci(problem: Problem, model: Model, neighbours: Tableau) -> list[L
     gram, size = neighbours.gram, len(model)
     lengths = np.maximum(gram.diagonal, gram.floor)
     r2 = np.square(gram.rows(neighbours.model)) / np.outer(lengths[neighbours.model], lengths)
-    close = proxies(problem, model, gram.index[(r2 >= PROXY_R2 / 2).any(axis=0)])
+    close = proxies(problem, model, gram.index[(r2 >= _PROXY_R2 / 2).any(axis=0)])
     price = float(np.diff(problem.criterion("mbic2", size, small_sample=True).penalties)[-1])
     temper = spare_share(problem.n_samples, problem.n_covariates, size) / 2
     losses, gains = neighbours.losses(), neighbours.gains_without()

@@ -19,8 +19,8 @@ Model = tuple[int, ...]
 
 Numbers = TypeVar("Numbers", float, Floats)
 
-FEWEST_DF = 10
-FEWEST_IN_GROUP = 5
+_FEWEST_DF = 10
+_FEWEST_IN_GROUP = 5
 _LARGEST = 500  # default cap on a model's size in a large study
 
 
@@ -28,14 +28,14 @@ def obstacle(response: Floats, covariates: Floats, *, binary: bool) -> str | Non
     """Why no model can be selected for this response, if none can. ``covariates`` include the intercept."""
     basis = covariates @ orthonormal_scaling(covariates.T @ covariates)
     n_covariates = basis.shape[1]
-    if len(response) - n_covariates < FEWEST_DF:
+    if len(response) - n_covariates < _FEWEST_DF:
         return (
-            f"{len(response):,} samples are too few: selection needs {FEWEST_DF} more than the "
+            f"{len(response):,} samples are too few: selection needs {_FEWEST_DF} more than the "
             f"{n_covariates:,} forced into the model (intercept and covariates)."
         )
     smaller = int(min(response.sum(), len(response) - response.sum()))
-    if binary and smaller < FEWEST_IN_GROUP:
-        return f"The smaller group has too few samples ({smaller}): selection needs {FEWEST_IN_GROUP}."
+    if binary and smaller < _FEWEST_IN_GROUP:
+        return f"The smaller group has too few samples ({smaller}): selection needs {_FEWEST_IN_GROUP}."
     centred = response - response.mean()
     if np.square(centred - basis @ (basis.T @ centred)).sum() <= PERFECT * (centred @ centred):
         return "The response does not vary beyond what the covariates explain."
@@ -103,9 +103,8 @@ class Problem:
                 raise InputError("`whitening` needs a linear model. Give a binary response an `offset`.")
             return Bernoulli(self.response, self.covariates, self.offset)
         metric: Metric = Weights() if whitening is None else InverseCovariance(whitening, self.n_columns)
-        return Gaussian(
-            self.response - (0.0 if self.offset is None else self.offset), self.covariates, metric
-        )
+        response = self.response if self.offset is None else self.response - self.offset
+        return Gaussian(response, self.covariates, metric)
 
     @property
     def smaller_group(self) -> int:
@@ -130,9 +129,8 @@ class Problem:
 
     def rss_deviance(self, rss: Numbers) -> Numbers:
         """The deviance of a model with this RSS in `system`: exact if it is linear, a guide if logistic."""
-        deviance: Numbers = self.null_deviance + self.n_samples * np.log(
-            np.maximum(rss / self.system.total, PERFECT)
-        )
+        unexplained = np.maximum(rss / self.system.total, PERFECT)
+        deviance: Numbers = self.null_deviance + self.n_samples * np.log(unexplained)
         return deviance
 
     def residual_variance(self, model: Model) -> float:

@@ -9,7 +9,10 @@ from genesieve.selection.least_squares import Gram
 from genesieve.selection.tableau import Tableau
 
 IMPROVEMENT = 1e-6  # a smaller fall in the criterion is a tie, as between two copies of a feature
-_OVERSHOOT = 10
+_OVERSHOOT = 10  # features added beyond a minimum; up to twice as many for a large model
+_REBUILDS = 5
+_PARTS = 20
+_LEANING = 0.2  # partial correlation between two model features
 
 
 class Search:
@@ -31,7 +34,7 @@ class Search:
     def thorough(self, best: Tableau, rng: np.random.Generator) -> Tableau:
         """Try to beat ``best`` from the empty model, then by rebuilding it without each part in turn."""
         best = min(best, self.quick([]), key=lambda tableau: round(self._score(tableau), 6))
-        for _ in range(5):
+        for _ in range(_REBUILDS):
             before = self._score(best)
             for part in self._parts(best, rng):
                 trial = self._rebuild(best, part)
@@ -116,14 +119,14 @@ class Search:
         inverse = tableau.inverse
         spread = np.sqrt(np.diag(inverse))
         leaning = np.abs(inverse / np.outer(spread, spread))
-        parts = {tuple(np.flatnonzero(row > 0.2).tolist()) for row in leaning}
+        parts = {tuple(np.flatnonzero(row > _LEANING).tolist()) for row in leaning}
         chosen = [part for part in sorted(parts) if len(part) > 1]
-        return [[tableau.model[slot] for slot in chosen[i]] for i in rng.permutation(len(chosen))[:20]]
+        return [[tableau.model[slot] for slot in chosen[i]] for i in rng.permutation(len(chosen))[:_PARTS]]
 
     def _rebuild(self, best: Tableau, part: list[int]) -> Tableau:
         trial = best.copy()
         for position in part:
-            if position in trial.model:
+            if position in trial.model:  # an earlier rebuild may have replaced it
                 trial.drop(trial.model.index(position))
         self._extend(trial, min(len(best.model) + 1, self.max_size), barred=part)
         return self._descend(trial)

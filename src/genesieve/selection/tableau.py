@@ -8,7 +8,7 @@ import numpy as np
 from genesieve.arrays import Floats, Ints
 from genesieve.selection.least_squares import Gram
 
-_ROWS_AT_ONCE = 16  # what one pass over packed genotypes gives for the price of one
+_ROWS_AT_ONCE = 16  # a pass over packed genotypes gives several rows for the price of one
 
 
 def spread_best(values: Floats, count: int) -> Ints:
@@ -36,7 +36,7 @@ class Tableau:
         self.effects = inverse @ gram.score[self.model]
         self._left = gram.diagonal - np.einsum("ij,ij->j", rows, self._swept)
         self._score = gram.score - self.effects @ rows
-        self._rss = gram.system.total - float(self.effects @ gram.score[self.model])
+        self.rss = gram.system.total - float(self.effects @ gram.score[self.model])
         self._swept[:, self.model] = inverse
         self._left[self.model] = -np.inf
 
@@ -45,10 +45,6 @@ class Tableau:
         twin.model, twin.effects, twin._swept = self.model.copy(), self.effects.copy(), self._swept.copy()
         twin._left, twin._score = self._left.copy(), self._score.copy()
         return twin
-
-    @property
-    def rss(self) -> float:
-        return self._rss
 
     @property
     def inverse(self) -> Floats:
@@ -83,7 +79,7 @@ class Tableau:
         self._left -= row * scaled
         self._left[position] = -np.inf
         self._score -= score * scaled
-        self._rss -= float(score * score / pivot)
+        self.rss -= float(score * score / pivot)
         self.model.append(position)
 
     def drop(self, slot: int) -> None:
@@ -101,7 +97,7 @@ class Tableau:
         self._left += row * scaled
         self._score += effect * scaled
         self._left[position], self._score[position] = 1 / pivot, effect / pivot
-        self._rss += float(effect * effect / pivot)
+        self.rss += float(effect * effect / pivot)
 
     def _pivots(self) -> Floats:
         return self._swept[np.arange(len(self.model)), self.model]
