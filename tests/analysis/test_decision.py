@@ -77,6 +77,15 @@ def test_decide__every_rule_stands_on_the_leads_of_loci(configure, rule):
     assert apply_rules(statistics, config.analysis("main"), config)[rule].sum() == len(loci)
 
 
+def test_decide__a_row_without_a_sign_gets_no_direction(configure):
+    statistics = t_tests().assign(statistic=np.nan)
+    statistics.loc[:2, "effect"] = [np.nan, 0.0, -0.0]
+    fit, _, made = run(statistics, configure(decide={"compare": ["lfsr"]}))
+    assert made.decisions["discovery"][:3].all()
+    assert made.decisions["direction"][:3].tolist() == [0, 0, -1]
+    assert np.isnan(fit.lfsr[:2]).all() and not made.decisions["discovery_lfsr"][:2].any()
+
+
 def test_decide__no_locus_at_all(configure):
     made = run(t_tests(50, 0).assign(chrom="1", pos=np.arange(50)).query("p > 0.1"), configure())[2]
     assert made.loci.empty and made.facts["n_discoveries"] == 0

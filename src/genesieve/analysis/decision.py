@@ -133,7 +133,7 @@ def decide(tests: Tests, mixture: pd.DataFrame, analysis: Analysis, config: Conf
     judge = _Judge(tests, analysis, config, lambda: (numbers(mixture, "lfdr"), numbers(mixture, "lfsr")))
     requested, settings, grouping = _requested(analysis), analysis.decide, judge.grouping
     main = judge.apply(settings.method)
-    table = _table(tests, main, analysis.fdr)
+    table = _table(tests, main, mixture["lfsr"].notna().to_numpy(), analysis.fdr)
     counted, warnings = [], list[str]()
     for rule in counted_rules(analysis, signed=tests.signed):
         made = main if rule == settings.method else judge.apply(rule)
@@ -176,12 +176,12 @@ def _requested(analysis: Analysis) -> list[str]:
     return list(dict.fromkeys([analysis.decide.method, *analysis.decide.compare]))
 
 
-def _table(tests: Tests, made: Decision, level: float) -> pd.DataFrame:
+def _table(tests: Tests, made: Decision, has_sign: Bools, level: float) -> pd.DataFrame:
     effect, se, df = (numbers(tests.statistics, name) for name in ("effect", "se", "df"))
     low, high = decisions.fcr_intervals(
         effect, se, made.discovery, df=df, level=level, total_tests=tests.total
     )
-    direction = np.where(made.discovery & tests.signed, np.sign(tests.z), 0).astype(np.int8)
+    direction = np.where(made.discovery & has_sign, np.sign(tests.z), 0).astype(np.int8)
     columns = {
         "q": made.q,
         "discovery": made.discovery,

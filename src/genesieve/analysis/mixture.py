@@ -27,12 +27,19 @@ def has_signs(statistics: pd.DataFrame) -> bool:
     return bool(statistics["effect"].notna().any() or (statistics["statistic"] < 0).any())
 
 
-def z_scores(statistics: pd.DataFrame) -> Floats:
-    """The normal score of each p-value, with the sign of the effect, or else of the statistic."""
+def _signs(statistics: pd.DataFrame) -> Floats:
+    """The sign of the effect, or else of the statistic; 0 if neither has one. A printed -0.0 is negative."""
     effect = numbers(statistics, "effect")
-    unknown = np.isnan(effect) | (effect == 0)
-    sign = np.where(unknown, numbers(statistics, "statistic"), effect) if unknown.any() else effect
-    return log_p_to_z(numbers(statistics, "neg_log10_p") * -np.log(10), sign)
+    signs: Floats = np.sign(effect)
+    unknown = np.flatnonzero(np.abs(signs) != 1)
+    fallback = np.sign(np.nan_to_num(numbers(statistics, "statistic")[unknown]))
+    signs[unknown] = np.where((effect[unknown] == 0) & np.signbit(effect[unknown]), -1, fallback)
+    return signs
+
+
+def z_scores(statistics: pd.DataFrame) -> Floats:
+    """The normal score of each p-value, with its sign if it has one."""
+    return log_p_to_z(numbers(statistics, "neg_log10_p") * -np.log(10), _signs(statistics))
 
 
 def transform(statistics: pd.DataFrame) -> pd.DataFrame:
@@ -75,6 +82,8 @@ def fit_mixture(
         fit = replace(
             fit, posterior_mean=_rescale(fit.posterior_mean, unit, z, effect), posterior_median=median
         )
+    signless = (_signs(statistics) == 0) & (z != 0)
+    fit.lfsr[signless] = fit.posterior_mean[signless] = np.nan
     facts = _facts(
         fit, "effects and their standard errors" if with_se else "z-scores" if signed else "unsigned z-scores"
     )

@@ -14,7 +14,7 @@ def transform(job: Job) -> None:
 
 
 def fit(job: Job) -> None:
-    statistics, scores = job.read(STATISTICS, ["effect", "se", "df", "p"]), job.read(Z)
+    statistics, scores = job.read(STATISTICS, ["effect", "se", "statistic", "df", "p"]), job.read(Z)
     z, tested, seed = mixture.numbers(scores, "z"), job.facts(STATISTICS), job.config.seed
     signed, total = tested["signed"], tested.get("total_tests")
     fitted, facts = mixture.fit_mixture(
