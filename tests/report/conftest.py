@@ -82,7 +82,18 @@ def genes(tmp_path_factory):
         "time": {"variable": "time", "levels": ["early", "middle", "late"], "ordered": True, "select": False},
         "coin": {"variable": "coin", "levels": ["heads", "tails"]},
     }
-    return run_steps(folder, {"expression": "matrix.tsv", "samples": "samples.tsv", "analyses": analyses})
+    (folder / "symbols.tsv").write_text(
+        "id\tsymbol\n" + "".join(f"g{index}\tSYM{index}\n" for index in range(10, 400))
+    )
+    return run_steps(
+        folder,
+        {
+            "expression": "matrix.tsv",
+            "annotation": "symbols.tsv",
+            "samples": "samples.tsv",
+            "analyses": analyses,
+        },
+    )
 
 
 @pytest.fixture(scope="session")
@@ -104,4 +115,12 @@ def gwas(tmp_path_factory):
     table["pos"][5] = 0
     pd.DataFrame(table).to_csv(folder / "gwas.tsv", sep="\t", index=False)
     columns = {key: key for key in table if key != "id"} | {"feature": "id"}
-    return run_steps(folder, {"summary": "gwas.tsv", "input": {"columns": columns, "assembly": "GRCh38"}})
+    (folder / "genes.bed").write_text("10\t49990000\t50010000\tPEAK1\n")
+    return run_steps(
+        folder,
+        {
+            "summary": "gwas.tsv",
+            "annotation": "genes.bed",
+            "input": {"columns": columns, "assembly": "GRCh38"},
+        },
+    )

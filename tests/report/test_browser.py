@@ -93,7 +93,7 @@ def test_figure__hovering_names_the_feature(visit, gwas):
     image = figure.locator("img")
     scale = image.bounding_box()["width"] / int(image.get_attribute("width"))
     image.hover(position={"x": x * scale + 2, "y": y * scale + 2})
-    assert page.locator("#tooltip").inner_text() == "rs45000"
+    assert page.locator("#tooltip").inner_text() == "rs45000 (PEAK1)"
     image.hover(position={"x": 1, "y": 1})
     assert page.locator("#tooltip").is_hidden()
 

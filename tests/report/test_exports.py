@@ -127,7 +127,7 @@ def test_write_data__counts_what_the_catalog_would_refuse(tmp_path):
         "neg_log10_p": [1.0, 1.0, 1.0, None, 1.0],
         "n": [9] * 5,
     }
-    tally = ssf.write_data(tmp_path / "out.gz", [pa.table(statistics)])
+    tally = ssf.write_data(tmp_path / "out.gz", [pa.table(statistics)], statistics["chrom"])
     assert (tally.incomplete, tally.nonstandard) == (1, 2)
     lines = gzip.decompress((tmp_path / "out.gz").read_bytes()).decode().splitlines()
     assert [line.split("\t")[:3] for line in lines[1:]] == [
@@ -135,3 +135,11 @@ def test_write_data__counts_what_the_catalog_would_refuse(tmp_path):
         ["scaffold_7", "2", "A"],
         ["1", "3", "I"],
     ]
+
+
+def test_write_data__keeps_x_apart_from_an_autosome_23(gwas, tmp_path):
+    statistics = gwas.results.read(STATISTICS, "main").replace({"chrom": {"10": "23"}})
+    tally = ssf.write_data(tmp_path / "out.gz", [pa.table(statistics)], set(statistics["chrom"]))
+    written = pd.read_csv(tmp_path / "out.gz", sep="\t", dtype=str)
+    assert written["chromosome"].unique().tolist() == ["1", "2", "23", "X"]
+    assert tally.nonstandard == len(written)

@@ -53,7 +53,12 @@ def test_draw__same_bytes_again_whatever_the_users_style(genes):
 def test_volcano__each_name_stands_on_its_own_values(genes):
     volcano = draw(findings(genes, "arm"))["overview"][0]
     x, y, names = zip(*volcano.hover, strict=True)
-    values = genes.results.read(RESULTS, "arm").set_index("feature").loc[list(names)]
+    values = (
+        genes.results.read(RESULTS, "arm")
+        .set_index("feature")
+        .loc[[name.split(" (SYM")[0] for name in names]]
+    )
+    assert sum(" (SYM" in name for name in names) > 100
     assert np.corrcoef(x, values["effect"])[0, 1] > 0.99999
     assert np.corrcoef(y, values["neg_log10_p"])[0, 1] < -0.99999
 
@@ -62,7 +67,7 @@ def test_manhattan__orders_chromosomes_and_labels_the_leads(gwas):
     labels = texts(saved(gwas, "main")["manhattan"])
     start = labels.index("1")
     assert labels[start : start + 4] == ["1", "2", "10", "X"]
-    assert {"rs45000", "rs30000", "rs69000", "rs100"} <= set(labels)
+    assert {"PEAK1", "rs30000", "rs69000", "rs100"} <= set(labels)
 
 
 def test_dots__thinning_loses_no_visible_point():

@@ -1,7 +1,7 @@
 """Variant results in the GWAS Catalog's summary statistics format, GWAS-SSF 1.0.2."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -51,10 +51,16 @@ def applies(columns: list[str]) -> bool:
     return set(NEEDED) <= set(columns)
 
 
-def write_data(path: Path, statistics: Iterable[pa.Table], *, threads: int = 1) -> Tally:
-    """Write the tested, placed variants from batches of statistics.parquet, in their order."""
+def write_data(
+    path: Path, statistics: Iterable[pa.Table], chromosomes: Collection[str], *, threads: int = 1
+) -> Tally:
+    """Write the tested, placed variants from batches of statistics.parquet, in their order.
+
+    Where the study's ``chromosomes`` include autosomes 23 and up, as in cattle, X keeps its name.
+    """
     tally = Tally()
-    write_compressed(path, _standardised(statistics, tally), missing="#NA", threads=threads)
+    codes = CHROMOSOME_CODES if set(CHROMOSOME_CODES.values()).isdisjoint(chromosomes) else {}
+    write_compressed(path, _standardised(statistics, codes, tally), missing="#NA", threads=threads)
     return tally
 
 
@@ -89,26 +95,26 @@ def metadata(data: Path, tally: Tally, facts: Facts, config: Config) -> str:
     return yaml.safe_dump(record, sort_keys=False, allow_unicode=True)
 
 
-def _standardised(statistics: Iterable[pa.Table], tally: Tally) -> Iterator[pa.Table]:
+def _standardised(statistics: Iterable[pa.Table], codes: dict[str, str], tally: Tally) -> Iterator[pa.Table]:
     for batch in statistics:
         tested = pc.field("neg_log10_p").is_valid()
         complete = tested & (pc.field("pos") > 0) & (pc.field("chrom") != "0")
         for column in ("effect_allele", "other_allele", "effect"):
             complete &= pc.field(column).is_valid()
-        rows = _columns(batch.filter(complete))
+        rows = _columns(batch.filter(complete), codes)
         tally.incomplete += pc.count(batch["neg_log10_p"]).as_py() - len(rows)
-        tally.nonstandard += len(rows) - _count_standard(rows)
+        tally.nonstandard += len(rows) - (_count_standard(rows) if codes else 0)
         yield rows
 
 
-def _columns(batch: pa.Table) -> pa.Table:
+def _columns(batch: pa.Table, codes: dict[str, str]) -> pa.Table:
     chrom = batch["chrom"].combine_chunks().dictionary_encode()
-    codes = pa.array([CHROMOSOME_CODES.get(name, name) for name in chrom.dictionary.to_pylist()], pa.string())
+    names = pa.array([codes.get(name, name) for name in chrom.dictionary.to_pylist()], pa.string())
     feature = batch["feature"]
     is_rsid = pc.and_(pc.starts_with(feature, "rs"), pc.ascii_is_decimal(pc.utf8_slice_codeunits(feature, 2)))
     return pa.table(
         {
-            "chromosome": codes.take(chrom.indices),
+            "chromosome": names.take(chrom.indices),
             "base_pair_location": batch["pos"],
             "effect_allele": pc.ascii_upper(batch["effect_allele"]),
             "other_allele": pc.ascii_upper(batch["other_allele"]),

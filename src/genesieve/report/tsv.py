@@ -1,7 +1,7 @@
 """Tab-separated text from Arrow tables, at full precision and quickly enough for ten million rows."""
 
 from collections.abc import Iterable, Iterator
-from itertools import groupby, islice
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from isal import igzip
 
-from genesieve.parallel import thread_map
+from genesieve.readers.reading import Reading
 
 LEVEL = 3  # at levels 1 and 2, ISA-L can give different bytes for the same input
 STRUCTURAL = '\t\r\n"'
@@ -27,10 +27,8 @@ def write_compressed(
         index, batch = item
         return igzip.compress(to_tsv(batch, header=index == 0, missing=missing), LEVEL, mtime=0)
 
-    numbered = enumerate(batches)
     with path.open("wb") as file:
-        while group := list(islice(numbered, 2 * threads)):
-            file.writelines(thread_map(compress, group, threads))
+        file.writelines(Reading(threads=threads).stream(compress, enumerate(batches)))
 
 
 def for_spreadsheet(table: pa.Table) -> bytes:

@@ -66,8 +66,9 @@ def _export_ssf(job: Job) -> list[str]:
         return []
     wanted = [column for column in columns if column in (*ssf.NEEDED, ssf.FREQUENCY)]
     statistics = joined.batches(job.results, STATISTICS, job.name, wanted)
+    chromosomes = job.results.read_arrow(STATISTICS, job.name, ["chrom"])["chrom"].unique().to_pylist()
     with job.results.writing(f"{job.name}/{ssf.DATA_FILE}") as path:
-        tally = ssf.write_data(path, statistics, threads=job.threads)
+        tally = ssf.write_data(path, statistics, chromosomes, threads=job.threads)
         metadata = ssf.metadata(path, tally, job.facts(STATISTICS), job.config)
     _write(job, f"{job.name}/{ssf.METADATA_FILE}", metadata.encode())
     return tally.notes()
