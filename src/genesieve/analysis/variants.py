@@ -40,7 +40,9 @@ def scan_variants(
     assert genotypes is not None
     features = study.features.iloc[start:stop].reset_index(drop=True)
     diploid = ~features["chrom"].isin(NOT_DIPLOID).to_numpy() if config.qc.hwe else None
-    groups = [_Group(members, genotypes, len(features), config.qc, diploid) for members in _alike(nulls)]
+    groups = thread_map(
+        lambda alike: _Group(alike, genotypes, len(features), config.qc, diploid), _alike(nulls), threads
+    )
     plain = [group for group in groups if group.nulls[0].structure.mixed is None]
     shared = SharedPass([group.model() for group in plain]) if plain else None
     mixed = [_MixedScan(group, genotypes, study.features, start) for group in groups if group not in plain]
@@ -60,16 +62,17 @@ def scan_variants(
         parts = shared.test(
             block, [counts[group] for group in plain], [group.passed(index) for group in plain]
         )
-        for result, found in zip([result for group in plain for result in group.results], parts, strict=True):
-            result.place(index, found)
+        for result, tests in zip([result for group in plain for result in group.results], parts, strict=True):
+            result.place(index, tests)
 
     thread_map(scan_block, genotypes.split(np.arange(start, stop)), threads)
-    frames = {
-        id(null): pd.concat([features[IDENTITY], group.frame(result)], axis=1)
+    found = {
+        id(null): (group, result)
         for group in groups
         for null, result in zip(group.nulls, group.results, strict=True)
     }
-    return [frames[id(null)] for null in nulls]
+    frames = thread_map(lambda null: _Group.frame(*found[id(null)]), nulls, threads)
+    return [pd.concat([features[IDENTITY], frame], axis=1) for frame in frames]
 
 
 def _alike(nulls: Sequence[NullModel]) -> list[list[NullModel]]:

@@ -1,6 +1,7 @@
 """The logistic score test of each variant against a binary trait, corrected in the tails."""
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from genesieve.arrays import Floats, Ints
 from genesieve.association.adjustment import Adjusted, Adjustment
@@ -28,7 +29,8 @@ def scan_binary(matrix: GenotypeMatrix, response: Floats, *, covariates: Floats 
     design = with_intercept(matrix.shape[0], covariates, response)
     if set(np.unique(response)) != {0, 1}:
         raise ValueError("response must hold both 0 (control) and 1 (case), and nothing else")
-    return scan_matrix(matrix, BinaryModel(matrix.samples, design, response))
+    with threadpool_limits(1):  # the full fits already run in the matrix's threads
+        return scan_matrix(matrix, BinaryModel(matrix.samples, design, response))
 
 
 class BinaryModel:
