@@ -124,6 +124,9 @@ def test_mixed__gives_the_same_bits_when_restored_and_on_more_threads(
     restored = Structure.restore(other.arrays(), facts, made.matrix.genotypes, made.matrix.rows, threads=2)
     expected = statistics(found, made.matrix, made.features)
     np.testing.assert_array_equal(statistics(restored, made.matrix, made.features), expected)
+    familial = response + np.random.default_rng(1).normal(size=50).repeat(4)
+    refits = [each.refit(familial, found.mixed.trait.covariates, False) for each in (found, restored)]
+    np.testing.assert_array_equal(*(statistics(refit, made.matrix, made.features) for refit in refits))
 
 
 def test_auto__is_calibrated_on_mice_with_a_family_effect(example):

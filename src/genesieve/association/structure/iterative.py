@@ -50,6 +50,10 @@ class IterativeModel(MixedModel):
         state: Mapping[str, Any] | None = None,
     ) -> None:
         self.seed = seed if state is None else int(state["seed"])
+        if state is not None and "pairs.first" in state:
+            relatives = ClosePairs(
+                **{name: state[f"pairs.{name}"] for name in ClosePairs.__dataclass_fields__}
+            )
         self.relatives = relatives
         super().__init__(markers, trait, folds, state)
         if state is None:
@@ -59,11 +63,10 @@ class IterativeModel(MixedModel):
             self.residuals, self.ratio = state["residuals"], float(state["ratio"])
 
     def state(self) -> Arrays:
-        return super().state() | {
-            "seed": np.asarray(self.seed),
-            "residuals": self.residuals,
-            "ratio": np.asarray(self.ratio),
-        }
+        own: dict[str, Any] = {"seed": self.seed, "residuals": self.residuals, "ratio": self.ratio}
+        if self.relatives is not None:
+            own |= {f"pairs.{name}": value for name, value in vars(self.relatives).items()}
+        return super().state() | {name: np.asarray(value) for name, value in own.items()}
 
     def for_trait(self, trait: Trait) -> "IterativeModel":
         return IterativeModel(self.markers, trait, folds=self.folds, relatives=self.relatives, seed=self.seed)
