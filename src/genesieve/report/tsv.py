@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from isal import igzip
 
-from genesieve.readers.reading import Reading
+from genesieve.parallel import thread_stream
 
 LEVEL = 3  # at levels 1 and 2, ISA-L can give different bytes for the same input
 STRUCTURAL = '\t\r\n"'
@@ -28,7 +28,7 @@ def write_compressed(
         return igzip.compress(to_tsv(batch, header=index == 0, missing=missing), LEVEL, mtime=0)
 
     with path.open("wb") as file:
-        file.writelines(Reading(threads=threads).stream(compress, enumerate(batches)))
+        file.writelines(thread_stream(compress, enumerate(batches), threads))
 
 
 def for_spreadsheet(table: pa.Table) -> bytes:
