@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from genesieve.analysis.null_model import NullModel, fit_null
+from genesieve.analysis.null_model import NullModel
 from genesieve.analysis.variant_qc import NOT_DIPLOID, Note, first_failure, hardy_weinberg_p, note_texts
 from genesieve.arrays import Bools, Ints
 from genesieve.association.scan import ScanModel, ScanResult, SharedPass
@@ -16,13 +16,12 @@ from genesieve.config import Config
 from genesieve.config.sections import QC
 from genesieve.genotypes import Block, Counts, GenotypeMatrix, Genotypes, Samples
 from genesieve.parallel import thread_map
+from genesieve.tables.catalog import VARIANT
 
 if TYPE_CHECKING:
     from genesieve.readers import Study
 
-__all__ = ["IDENTITY", "NullModel", "chunk_range", "fit_null", "scan_variants"]
-
-IDENTITY = ["feature", "chrom", "pos", "effect_allele", "other_allele"]
+IDENTITY = ["feature", *(column.name for column in VARIANT)]
 
 
 def chunk_range(genotypes: Genotypes, chunk: int, chunks: int) -> tuple[int, int]:
