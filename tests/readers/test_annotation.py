@@ -44,7 +44,7 @@ def test_annotate__symbols_from_a_gtf(read, save):
 
 @pytest.mark.parametrize(("name", "content"), [("a.gtf", GTF), ("a.gff3", GFF), ("a.bed", BED)])
 def test_annotate__nearest_gene(read, save, name, content):
-    places = variants([1, 99], [1, 100], [1, 250], [23, 55], [2, 100], [1, 0])
+    places = variants([1, 99], [1, 100], [1, 250], [25, 55], [2, 100], [1, 0])
     features = read(summary=places, annotation=save(name, content)).features
     assert column(features, "gene") == ["TP53", "TP53", "TP53", "ENSG02", None, None]
     assert column(features, "gene_distance") == [1, 0, 50, 0, None, None]

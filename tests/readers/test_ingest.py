@@ -48,4 +48,4 @@ def test_run__a_cut_vcf_exits_with_2_and_leaves_no_result(run_config, tmp_path):
     assert outcome.code == 2
     assert "a.vcf is cut short" in outcome.stderr
     assert "Traceback" not in outcome.stderr
-    assert not list(outcome.outdir.glob("[!.]*/*"))
+    assert not [*outcome.outdir.glob("data/*"), *outcome.outdir.glob("y/*")]

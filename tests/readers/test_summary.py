@@ -2,6 +2,7 @@ import mpmath
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from scipy import special
 
 from genesieve.errors import InputError
 from genesieve.steps import ingest
@@ -160,6 +161,17 @@ def test_complete_statistics__p_from_a_statistic(tested, content):
 def test_complete_statistics__degrees_of_freedom(tested):
     table, _ = tested(tabs("feature effect se df\na 2 2 1\nb -3 1 2"))
     assert_allclose(table["p"], [0.5, 1 - 3 / np.sqrt(11)])
+
+
+@pytest.mark.parametrize(("df", "expected"), [(8.37, 8.37), (300, 300), (1e9, np.nan)])
+def test_complete_statistics__recovers_df_from_t_and_p(tested, df, expected):
+    t = np.random.default_rng(0).normal(0, 2, 100)
+    rows = [
+        [f"g{n}", own / 3, 7, f"{own:.6g}", f"{2 * special.stdtr(df, -abs(own)):.6g}"]
+        for n, own in enumerate(t)
+    ]
+    table, _ = tested([["", "logFC", "AveExpr", "t", "P.Value"], *rows])
+    assert_allclose(table["df"], expected, 1e-3)
 
 
 def test_complete_statistics__z_that_is_never_negative_has_no_sign(tested):

@@ -300,8 +300,11 @@ def test_join_sheets__family_ids_count_only_where_needed(read, bed):
     ("given", "expected"),
     [
         (["chr1", "01", "23"], ["1", "1", "X"]),
-        (["25", "26", "chrM"], ["XY", "MT", "MT"]),
+        (["24", "25", "26"], ["Y", "XY", "MT"]),
+        (["chrM", "PAR1", "chrY"], ["MT", "XY", "Y"]),
         (["23", "25", "29"], ["23", "25", "29"]),
+        (["chr23", "chr24", "chr25"], ["23", "24", "25"]),
+        (["23", "25", "MT"], ["23", "25", "MT"]),
         (["23", "x", "scaffold_1"], ["23", "X", "scaffold_1"]),
     ],
 )

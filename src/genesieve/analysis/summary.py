@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from scipy import special
 
 from genesieve.arrays import Bools, Floats
 from genesieve.association.tails import p_columns, t_log_p, z_log_p
@@ -12,6 +13,7 @@ from genesieve.tables import Facts
 
 _COMPARED_ROWS = 100_000
 _MANY_TESTS = 20
+_NEARLY_NORMAL = 1000  # degrees of freedom
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,22 @@ class _Given:
         values: Floats = self.table[name].to_numpy()
         unfit = np.isinf(values) | (values == 0) if name == "se" else np.isinf(values)
         return np.where(unfit, np.nan, values) if unfit.any() else values
+
+
+def _with_df(table: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """Recover the degrees of freedom that t and p imply. Without them, intervals would be too narrow."""
+    if "df" in table or "t" not in table or "neg_log10_p" not in table:
+        return table
+    size, neg_log10_p = np.abs(table["t"].to_numpy()), table["neg_log10_p"].to_numpy()
+    rows = np.flatnonzero((size > 1) & (neg_log10_p < 100))
+    rows = rows[:: 1 + len(rows) // 200]
+    implied = special.stdtridf(10.0 ** -neg_log10_p[rows] / 2, -size[rows])
+    # Where p is at or below the normal tail, no t distribution gives it.
+    df = float(np.median(np.where(implied > 0, implied, np.inf))) if rows.size else np.inf
+    if not 1 - 1e-3 < df < _NEARLY_NORMAL:
+        return table
+    notes.append(f"The t statistics and p-values imply {df:.3g} degrees of freedom, which intervals use.")
+    return table.assign(df=df)
 
 
 def _signed_columns(given: _Given, notes: list[str]) -> tuple[Floats, Floats, Floats]:
@@ -132,15 +150,16 @@ def complete_statistics(table: pd.DataFrame, source: str) -> tuple[pd.DataFrame,
     correction failed. With no column of p-values, z is standard normal, and so is effect/se unless there is a
     column `df`.
     """
-    given = _Given(table)
     notes: list[str] = []
+    table = _with_df(table, notes)
+    given = _Given(table)
     effect, se, statistic = _signed_columns(given, notes)
     p_values = _p_values(given, statistic, source, notes)
     untested = np.isnan(p_values["neg_log10_p"])
     n_tested, n = len(table) - int(untested.sum()), np.rint(given["n"])
     if "se" in table and (count := np.count_nonzero(~untested & np.isnan(se) & ~np.isnan(effect))):
         notes.append(f"{count:,} tests have no usable standard error, and are left out where one is needed.")
-    columns = {"effect": effect, "se": se, "statistic": statistic}
+    columns = {"effect": effect, "se": se, "statistic": statistic, "df": given["df"]}
     note = table["note"] if "note" in table else pa.nulls(len(table), pa.large_string()).to_pandas()
     if untested.any():
         columns = {name: np.where(untested, np.nan, values) for name, values in columns.items()}
@@ -158,4 +177,4 @@ def complete_statistics(table: pd.DataFrame, source: str) -> tuple[pd.DataFrame,
         "warnings": _disagreement(p_values["neg_log10_p"], effect, se) if near_normal else [],
         "methods": [f"The tests were made elsewhere: {n_tested:,} were read as {source}."],
     }
-    return pd.DataFrame({**columns, "df": given["df"], **p_values, "n": n, "note": note}, copy=False), facts
+    return pd.DataFrame({**columns, **p_values, "n": n, "note": note}, copy=False), facts

@@ -90,9 +90,9 @@ def _with_nearest_gene(features: pd.DataFrame, genes: pd.DataFrame) -> pd.DataFr
     genes = genes.sort_values(["start", "end", "gene"], ignore_index=True)
     pos = features["pos"].to_numpy()
     nearest, distance = np.full(len(pos), -1), np.zeros(len(pos), np.int64)
-    rows_of = features.groupby("chrom").indices
+    rows_of = features.groupby(features["chrom"].replace("XY", "X")).indices
     for chrom, own in genes.groupby("chrom"):
-        rows = rows_of.get("X" if chrom == "XY" else chrom, np.empty(0, int))
+        rows = rows_of.get(chrom, np.empty(0, int))
         rows = rows[pos[rows] > 0]
         index, distance[rows] = _nearest(pos[rows], own["start"].to_numpy(), own["end"].to_numpy())
         nearest[rows] = own.index.to_numpy()[index]

@@ -12,6 +12,7 @@ from genesieve.text import MISSING_LABELS
 
 PLINK_CODES = {"23": "X", "24": "Y", "25": "XY", "26": "MT"}
 SSF_CODES = {"23": "X", "24": "Y", "25": "MT"}
+_RIVALS = (("X", "23"), ("Z", "23"), ("W", "23"), ("MT", "25"))
 _NAMES = {"X": "X", "Y": "Y", "XY": "XY", "PAR1": "XY", "PAR2": "XY", "M": "MT", "MT": "MT"}
 
 
@@ -28,12 +29,16 @@ def canonical_chromosomes(
     """Respell a whole study's column.
 
     The numbers in `codes` stay numbers where the data show a species with more autosomes than humans have:
-    by a higher number, or by an X beside a 23.
+    by a higher number, by the name X, Z or W beside 23, by MT beside 25, or by the spelling chr23.
     """
     runs = pc.run_end_encode(pa.array(chrom))  # files are sorted by chromosome, so there are few runs
     values = pa.chunked_array([run.values for run in pa.chunked_array(runs).chunks]).unique()
     names = [_spell(name) for name in values.to_pylist()]
-    more_autosomes = any(name.isdecimal() and int(name) > 26 for name in names) or {"X", "23"} <= set(names)
+    more_autosomes = (
+        any(name.isdecimal() and int(name) > 26 for name in names)
+        or any({name, code} <= set(names) for name, code in _RIVALS)
+        or "chr23" in map(str.lower, values.to_pylist())
+    )
     if not more_autosomes and (coded := sorted(set(names).intersection(codes))):
         reading.notes.append(
             "Chromosome codes were read as for humans: "

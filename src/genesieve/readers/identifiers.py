@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from genesieve.arrays import Bools
 from genesieve.errors import examples
+from genesieve.parallel import thread_map
 from genesieve.readers.reading import Reading
 from genesieve.tables import DECISIONS, MIXTURE, MODEL, SCREEN, STATISTICS, Z
 
@@ -39,7 +40,7 @@ def _fingerprints(strings: pa.Array) -> NDArray[np.uint64]:
 def repeated(ids: pd.Series, reading: Reading) -> Bools:
     """Which IDs occur more than once. Sorting hashes is several times faster than a hash table."""
     chunks = [chunk for chunk in pa.chunked_array(pa.array(ids)).chunks if len(chunk)]
-    prints = np.concatenate(list(reading.stream(_fingerprints, chunks)))
+    prints = np.concatenate(thread_map(_fingerprints, chunks, reading.threads))
     ordered = np.sort(prints)
     shared = ordered[1:][ordered[1:] == ordered[:-1]]
     found = np.zeros(len(ids), bool)

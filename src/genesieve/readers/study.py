@@ -17,11 +17,12 @@ from genesieve.readers.matrices.scale import to_log_scale
 from genesieve.readers.reading import Reading
 from genesieve.readers.sheets import Sheet, read_sheet
 from genesieve.readers.summary import read_summary
+from genesieve.readers.variants.calls import VARIANT_COLUMNS
 from genesieve.readers.variants.conversion import Converted, convert_genotypes, needs_conversion
 from genesieve.readers.variants.plink import read_bed
 from genesieve.tables import Facts
 
-_FEATURE_COLUMNS = ["feature", "chrom", "pos", "effect_allele", "other_allele", "original_id"]
+_FEATURE_COLUMNS = [*VARIANT_COLUMNS, "original_id"]
 
 
 @dataclass(frozen=True)

@@ -25,8 +25,9 @@ _MISSING_RATE = "missing_call_rate"
 def convert(job: Job) -> None:
     """Convert genotypes that are not .bed files, once."""
     reading = Reading(job.config.input, job.threads)
+    sheets = read_sheets(job.config, Reading(job.config.input))  # what is said of them is for `ingest` to say
     with job.results.writing(_STORE_FOLDER) as folder:
-        converted = convert_genotypes(job.config.genotypes, read_sheets(job.config, reading), reading, folder)
+        converted = convert_genotypes(job.config.genotypes, sheets, reading, folder)
         converted.samples.cells.to_parquet(folder / _STORE_SAMPLES)
     job.write(STORE, converted.variants, reading.facts | {"pedigree": converted.samples.pedigree})
 

@@ -13,6 +13,7 @@ import pyarrow as pa
 
 from genesieve.arrays import Floats
 from genesieve.errors import InputError, examples
+from genesieve.parallel import thread_map
 from genesieve.readers.identifiers import annotation_name
 from genesieve.readers.matching import in_sheets, likely_id_columns
 from genesieve.readers.reading import Reading
@@ -147,7 +148,7 @@ def read_rows(table: Table, layout: Layout) -> tuple[pd.DataFrame, Floats]:
     # Fresh memory is slow to touch, so counting the lines first costs less than a second copy would.
     values = np.empty((table.most_rows(), len(layout.values)), order="F")
     # It is touched while the first batch loads the parser.
-    _, first = table.reading.stream(call, [partial(values.fill, 0), partial(next, batches)])
+    _, first = thread_map(call, [partial(values.fill, 0), partial(next, batches)], table.reading.threads)
     text, filled = [], 0
     for cells, numbers in chain([first], batches):
         values[filled : filled + len(numbers)] = numbers

@@ -14,6 +14,7 @@ import pyarrow.csv as arrow_csv
 
 from genesieve.arrays import Floats, Ints
 from genesieve.errors import InputError, examples
+from genesieve.parallel import thread_stream
 from genesieve.readers.tabular.cells import (
     MISSING_NUMBERS,
     blank_codes,
@@ -54,7 +55,9 @@ class TextTable(Table):
         mark = decimal_mark(cells, self.separator)
         if mark is None:
             raise doubtful_marks(self.path, cells)
-        return self.reading.stream(lambda block: convert(self._parse(block, columns, mark)), self._blocks())
+        return thread_stream(
+            lambda block: convert(self._parse(block, columns, mark)), self._blocks(), self.reading.threads
+        )
 
     def _blocks(self) -> Iterator[Block]:
         for block in self.text.blocks(self.skip):

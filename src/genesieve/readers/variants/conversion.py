@@ -64,9 +64,8 @@ def convert_genotypes(
 ) -> Converted:
     """Write the store in `folder`, or with None only read and check the files."""
     first = open_genotype_file(paths[0], sheets, reading)
-    join_sheets(
-        first.samples, sheets, Reading(reading.options)
-    )  # a wrong sheet should fail before hours of work
+    # A wrong sheet should fail before hours of work.
+    join_sheets(first.samples, sheets, Reading(reading.options))
     parts = []
     with StoreWriter(folder, len(first.samples.cells)) if folder else nullcontext() as store:
         for index, path in enumerate(paths):

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from genesieve.arrays import Ints
 from genesieve.errors import InputError, examples
 from genesieve.genotypes.packing import packed_width
+from genesieve.parallel import thread_stream
 from genesieve.readers.reading import Reading
 from genesieve.readers.tabular.decimals import strings
 from genesieve.readers.tabular.text import Block, first_bytes, last_bytes, open_text
@@ -163,7 +164,7 @@ def parse_records(path: Path, ids: list[str], blocks: Iterator[Block], reading: 
 
     def calls() -> Iterator[Calls]:
         total = _Tally()
-        for block, tally in filter(None, reading.stream(parser.parse, blocks)):
+        for block, tally in filter(None, thread_stream(parser.parse, blocks, reading.threads)):
             total += tally
             yield block
         total.report(path, reading)
