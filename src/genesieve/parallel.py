@@ -1,7 +1,8 @@
 """Spreading fixed blocks of work over threads, and showing how far it has come."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import Any, TypeVar
 
@@ -22,6 +23,21 @@ def thread_map(function: Callable[[T], R], items: Iterable[T], threads: int) -> 
         return [function(item) for item in items]
     with ThreadPoolExecutor(threads) as pool:
         return list(pool.map(function, items))
+
+
+def thread_stream(function: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
+    """As `thread_map`, with only a few items and results in memory at a time."""
+    if threads <= 1:
+        yield from map(function, items)
+        return
+    with ThreadPoolExecutor(threads) as pool:
+        running: deque[Future[R]] = deque()
+        for item in items:
+            running.append(pool.submit(function, item))
+            if len(running) > threads:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
 
 
 def progress(items: Iterable[T], label: str) -> Iterable[T]:

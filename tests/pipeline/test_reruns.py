@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 
@@ -127,3 +128,26 @@ def test_run__scans_only_the_trait_that_changed(tmp_path, run_config):
         assert pd.read_parquet(outdir / name / "loci.parquet").query("discovery")["feature"].tolist() == [
             causal
         ]
+
+
+def test_run__another_config_in_the_same_outdir_loses_nothing(tmp_path, run_config):
+    config = expression_study(tmp_path)
+    outdir = run_config(config).outdir
+    before = dates(outdir)
+    (tmp_path / "second.yaml").write_text(
+        json.dumps(config | {"analyses": {"b": config["analyses"]["pair"]}})
+    )
+    assert "are kept in" in genesieve("run", tmp_path / "second.yaml").stderr
+    assert not (outdir / "pair").exists()
+    assert "Nothing to do" in run_config(config).stderr
+    assert dates(outdir) == before
+
+
+@pytest.mark.parametrize("flags", [["--until", "ingest"], ["--summary"], ["--no-such-flag"]])
+def test_run__less_than_a_whole_run_loses_nothing(finished, run_config, flags):
+    config, outdir = finished
+    before = {name: date for name, date in dates(outdir).items() if name.startswith("pair/")}
+    run_config(config | {"test": {"trend": True}}, *flags)
+    assert (outdir / "pair").exists() == (flags[0] != "--until")
+    run_config(config)
+    assert before.items() <= dates(outdir).items()

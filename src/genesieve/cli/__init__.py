@@ -9,8 +9,7 @@ from pathlib import Path
 
 from genesieve import __version__
 from genesieve.errors import InputError
-
-STEPS = "ingest, test, transform, fit, select, decide, report"
+from genesieve.pipeline import STEPS
 
 
 def _cores(text: str) -> int:
@@ -53,7 +52,7 @@ def _parser() -> argparse.ArgumentParser:
         )
         command.add_argument("-n", "--dry-run", action="store_true", help="list the jobs that would run")
         command.epilog = "Any other flag goes to Snakemake."
-    run.add_argument("--until", choices=STEPS.split(", "), default="report", metavar="STEP", help=STEPS)
+    run.add_argument("--until", choices=STEPS, default="report", metavar="STEP", help=", ".join(STEPS))
     return parser
 
 

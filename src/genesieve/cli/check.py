@@ -23,13 +23,13 @@ def check(plan: Plan) -> None:
     _print_remarks(study.facts)
     for name, analysis in config.analyses.items():
         if config.kind == "summary":
-            print(f"\n{name}: the tests of {config.data_files[0].name}")
+            print(f"\n{name} (the tests of {config.data_files[0].name})")
         else:
             try:
                 design = build_design(study.samples, analysis, config)
             except InputError as error:
                 raise InputError(f"{name}: {error}") from None
-            print(f"\n{name}: {design.description}, on {len(design.rows):,} samples")
+            print(f"\n{name} ({design.description}), on {len(design.rows):,} samples")
             if sizes := dict(zip(design.levels, design.facts["group_sizes"], strict=True)):
                 print_wrapped("Groups: " + ", ".join(f"{level} ({size:,})" for level, size in sizes.items()))
             print_wrapped(f"Model: {', '.join(design.columns)}")

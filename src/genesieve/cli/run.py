@@ -15,7 +15,7 @@ from genesieve.config import dump_config
 from genesieve.errors import InputError
 from genesieve.pipeline.execution import FAULT
 from genesieve.pipeline.inputs import BUNDLED
-from genesieve.pipeline.outdir import PREVIOUS, claim, release
+from genesieve.pipeline.outdir import claim, is_claimed, release, reserve
 from genesieve.pipeline.plan import Plan, Task
 from genesieve.pipeline.rules import REQUEST
 from genesieve.tables.ledger import STATE
@@ -38,26 +38,35 @@ def run(plan: Plan, *, until: str = "report", cores: int, profile: str = "local"
     """Bring the output folder up to date, and return the exit status."""
     outdir = plan.config.outdir
     arguments = [*_profile_flags(profile, cores), *flags]
-    claim(plan)
-    tasks = pending(plan, until)
-    if tasks or flags:
+    # A flag may ask Snakemake for something other than a run. If it does run, it claims the folder itself.
+    (reserve if flags else claim)(plan)
+    if flags or pending(plan, until):
         (outdir / FAULT).unlink(missing_ok=True)
         if profile == "local" and "--executor" not in flags:
             signal.signal(signal.SIGINT, _stop_now)
-        if _snakemake(
-            plan, {"until": until, "cores": cores if profile == "local" else None}, arguments, len(tasks)
-        ):
-            return _report_failure(outdir)
+        asked: dict[str, object] = {"until": until, "cores": cores if profile == "local" else None}
+        if _snakemake(plan, asked, arguments, len(pending(plan, until))):
+            return _report_failure(plan)
     else:
         print("Nothing to do: the results are up to date.", file=sys.stderr)
-    if pending(
-        plan, until
-    ):  # a flag made Snakemake do something else, and that is what the user wants to see
+    if flags and (not is_claimed(plan) or pending(plan, until)):
         print((outdir / LOG).read_text("utf-8"), end="")
         return 0
+    if pending(plan, until):
+        raise InputError("An input changed while the run was going. Run the same command again.")
     release(plan)
     print_summary(plan, until)
+    _mention_earlier_results(plan)
     return 0
+
+
+def _mention_earlier_results(plan: Plan) -> None:
+    if any(plan.ledger.previous.glob("*/*")):
+        print(
+            f"Results of other settings are kept in {plan.ledger.previous}. Running their config brings "
+            "them back; to see both, give each config its own outdir.",
+            file=sys.stderr,
+        )
 
 
 def _profile_flags(profile: str, cores: int) -> list[str]:
@@ -102,16 +111,13 @@ def _snakemake(plan: Plan, asked: dict[str, object], arguments: list[str], jobs:
     return False
 
 
-def _report_failure(outdir: Path) -> int:
+def _report_failure(plan: Plan) -> int:
+    outdir = plan.config.outdir
     if (outdir / FAULT).exists():
         fault = json.loads((outdir / FAULT).read_text())
     else:
         last_lines = "\n".join((outdir / LOG).read_text("utf-8").splitlines()[-8:])
         fault = {"status": 1, "message": f"Snakemake stopped. Its log, {outdir / LOG}, ends:\n{last_lines}"}
     print(f"Error: {fault['message']}", file=sys.stderr)
-    if (outdir / PREVIOUS).exists():
-        print(
-            "The earlier results are set aside, not lost: running their config brings them back.",
-            file=sys.stderr,
-        )
+    _mention_earlier_results(plan)
     return int(fault["status"])

@@ -12,7 +12,7 @@ from tqdm import tqdm
 
 from genesieve.parallel import showing_progress
 from genesieve.pipeline.plan import Plan
-from genesieve.tables import CALIBRATION, Results
+from genesieve.tables import CALIBRATION, Facts, Results
 
 
 class JobProgress(ExitStack):
@@ -59,24 +59,32 @@ def print_wrapped(text: str) -> None:
     print(textwrap.fill(text, 100, initial_indent="  ", subsequent_indent="    ", break_on_hyphens=False))
 
 
+def _print_analysis(summary: Facts) -> None:
+    print(f"\n{summary['analysis']} ({summary['comparison']})")
+    samples = f" on {summary['n_samples']:,} samples" if summary["n_samples"] else ""
+    level = f" {summary['level']:g}" if summary["level"] else ""
+    unit = " among loci" if summary["unit"] == "loci" else ""
+    print_wrapped(
+        f"{summary['n_tested']:,} tests{samples}. Discoveries{unit}: {summary['n_discoveries']:,} "
+        f"({summary['rule']}, {summary['error_rate']}{level})."
+    )
+    if structure := summary["steps"]["test"].get("structure"):
+        print_wrapped(f"Correction for structure: {structure['method']}, since {structure['reason']}.")
+    if summary["n_selected"] is not None:
+        print_wrapped(f"Features in the selected model: {summary['n_selected']:,}.")
+    for warning in summary["warnings"]:
+        print_wrapped(f"Warning: {warning}")
+
+
 def print_summary(plan: Plan, until: str) -> None:
     outdir = plan.config.outdir
     if until != "report":
         print(f"Done up to the step '{until}'. Results: {outdir}")
         return
     for name in plan.config.analyses:
-        summary = json.loads((outdir / name / "summary.json").read_text())
-        print(f"\n{name}: {summary['comparison']}")
-        samples = f" on {summary['n_samples']:,} samples" if summary["n_samples"] else ""
-        level = f" {summary['level']:g}" if summary["level"] else ""
-        print_wrapped(
-            f"{summary['n_tested']:,} tests{samples}. Discoveries: {summary['n_discoveries']:,} "
-            f"({summary['rule']}, {summary['error_rate']}{level})."
-        )
-        if summary["n_selected"] is not None:
-            print_wrapped(f"Features in the selected model: {summary['n_selected']:,}.")
-        for warning in summary["warnings"]:
-            print_wrapped(f"Warning: {warning}")
+        _print_analysis(json.loads((outdir / name / "summary.json").read_bytes()))
         if plan.calibrated:
             print_wrapped(Results(outdir).facts(CALIBRATION, name)["verdict"])
-    print(f"\nReport: {outdir / 'report.html'}" if plan.config.report else f"\nResults: {outdir}")
+    print(f"\nTables: {outdir / 'NAME' / 'discoveries.tsv'}, and results.tsv.gz for all features")
+    if plan.config.report:
+        print(f"Report: {outdir / 'report.html'}")

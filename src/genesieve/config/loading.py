@@ -66,7 +66,9 @@ def read_yaml(path: Path) -> dict[str, Any]:
     if len(raw) > MAX_BYTES:
         raise InputError(f"{path} is larger than 1 MB, the limit for a config. Is it a data file?")
     try:
-        text = raw.decode(encoding_of(raw) or "utf_8").replace("\N{NO-BREAK SPACE}", " ")  # as web pages indent
+        text = raw.decode(encoding_of(raw) or "utf_8").replace(
+            "\N{NO-BREAK SPACE}", " "
+        )  # as web pages indent
         _check_size(text)
         given = yaml.load(text, _TextLoader)
     except yaml.MarkedYAMLError as error:

@@ -2,6 +2,7 @@
 
 import hashlib
 from functools import cache
+from importlib.metadata import version
 from pathlib import Path
 
 from genesieve.config import Config
@@ -12,7 +13,9 @@ PACKAGE = Path(__file__).parents[1]
 # The workflow, the example configs and their data: inside a wheel, or at the top of a checkout.
 BUNDLED = PACKAGE / "bundled" if (PACKAGE / "bundled").exists() else PACKAGE.parents[1]
 SMALL_FILE = 16 << 20  # bytes that can be hashed without anyone noticing
-COMPANIONS = {".bed": (".bim", ".fam"), ".pgen": (".pvar", ".pvar.zst", ".psam"), ".bgen": (".sample",)}
+GENOTYPE_FORMATS = {"bed", "pgen", "bgen", "vcf", "bcf"}
+COMPANIONS = (".bim", ".fam", ".pvar", ".pvar.zst", ".psam", ".sample")
+NUMERICAL_LIBRARIES = ("numpy", "scipy", "numba", "pandas", "pyarrow")
 
 
 def input_files(config: Config) -> dict[str, list[Path]]:
@@ -31,8 +34,11 @@ def input_files(config: Config) -> dict[str, list[Path]]:
 
 
 def _companions(path: Path) -> list[Path]:
-    beside = [path.with_suffix(suffix) for suffix in COMPANIONS.get(path.suffix.lower(), ())]
-    return [file for file in [*beside, path.with_name(path.name + "-meta.yaml")] if file.is_file()]
+    """Every file beside this one that a reader may open."""
+    beside = [path.with_name(path.name + "-meta.yaml")]
+    if path.suffix.lower() in (".bed", ".pgen", ".bgen"):
+        beside += [path.with_suffix(spelt) for ending in COMPANIONS for spelt in (ending, ending.upper())]
+    return [file for file in beside if file.is_file()]
 
 
 def fingerprint(path: Path) -> str:
@@ -51,8 +57,8 @@ def fingerprint(path: Path) -> str:
 
 @cache
 def code_digest() -> str:
-    """Changes with any edit of the package, whether or not its version number does."""
-    digest = hashlib.sha256()
+    """Changes with any edit of the package, whether or not its version does, and with its libraries."""
+    digest = hashlib.sha256(" ".join(map(version, NUMERICAL_LIBRARIES)).encode())
     for path in sorted(PACKAGE.rglob("*.*")):
         if not {"__pycache__", "bundled"} & set(path.relative_to(PACKAGE).parts):
             digest.update(path.read_bytes())

@@ -1,51 +1,77 @@
 """Taking charge of an output folder: one run at a time, nothing stale, nothing of the user's touched."""
 
 import fcntl
+import hashlib
 import json
 import os
 import shutil
 import subprocess
 import time
+from base64 import urlsafe_b64encode
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from genesieve.errors import InputError
 from genesieve.pipeline.plan import Plan
 from genesieve.tables.ledger import STATE, remove
 from genesieve.tables.results import not_ours
 
-PREVIOUS = Path(STATE, "previous")
-_held: set[Path] = set()
+RECEIPT = ".receipt"
+_locked: set[Path] = set()
+_claimed: set[Path] = set()
+
+
+def reserve(plan: Plan) -> None:
+    """Lock the folder until this process ends, and check that the run would replace nothing of the user's."""
+    root = plan.config.outdir
+    if root not in _locked:
+        _lock(root)
+        _locked.add(root)
+        _refuse_overwriting(plan)
 
 
 def claim(plan: Plan) -> None:
-    """Lock the folder until this process ends, and leave in it only finished files of this plan.
+    """Reserve the folder, and leave in it only finished files of this plan.
 
-    Snakemake then has just the missing files to make. The files of other settings are set aside until this
-    run succeeds, so that a faulty config loses nothing: running the earlier one again brings them back.
+    Snakemake then has just the missing files to make. The files of other settings are set aside, so that a
+    faulty config loses nothing: running the earlier one again brings them back.
     """
-    root = plan.config.outdir
-    if root in _held:
+    if is_claimed(plan):
         return
-    _lock(root)
-    _refuse_overwriting(plan)
-    _forget_dead_run(plan)
-    _set_aside(plan)
+    root = plan.config.outdir
+    reserve(plan)
+    record = root / STATE / "last-run.json"
+    this: dict[str, Any] = {
+        "shelf": _shelf(plan),
+        "outputs": [path for task in plan.tasks.values() for path in task.outputs],
+    }
+    last = json.loads(record.read_text()) if record.exists() else this
+    _forget_dead_run(plan, {*last["outputs"], *this["outputs"]})
+    _set_aside(plan, plan.ledger.previous / last["shelf"])
+    plan.ledger.save(record, this)
     _bring_back(plan)
     unfinished = {task.stamp for task in plan.tasks.values() if not plan.is_done(task)}
     for entry in plan.ledger.entries():
         if entry.stamp in unfinished and not _is_input(plan, root / entry.path):
             remove(root / entry.path)
-    _held.add(root)
+    _claimed.add(root)
+
+
+def is_claimed(plan: Plan) -> bool:
+    return plan.config.outdir in _claimed
 
 
 def release(plan: Plan) -> None:
-    """After a success, drop what was kept of earlier settings."""
-    remove(plan.config.outdir / PREVIOUS)
-    current = {task.stamp for task in plan.tasks.values()}
-    for receipt in plan.ledger.receipts.glob("*"):
-        if receipt.name not in current:
-            receipt.unlink()
+    """After a whole run, drop the earlier results of the same config file. Those of others stay."""
+    if all(map(plan.is_done, plan.wanted())):
+        remove(plan.ledger.previous / _shelf(plan))
+
+
+def _shelf(plan: Plan) -> str:
+    """A folder name for this config file."""
+    source = plan.source.resolve() if plan.source else Path("module")
+    return f"{source.stem[:40]}-{hashlib.sha256(bytes(source)).hexdigest()[:8]}"
 
 
 def _lock(root: Path) -> None:
@@ -82,16 +108,26 @@ def _refuse_overwriting(plan: Plan) -> None:
             raise not_ours(path.parent)
 
 
-def _forget_dead_run(plan: Plan) -> None:
-    """We hold the lock, so Snakemake's own locks and marks of unfinished jobs are a dead run's."""
+def _forget_dead_run(plan: Plan, ours: set[str]) -> None:
+    """We hold the lock, so whatever Snakemake has locked or marked unfinished of our files is a dead run's.
+
+    The user's own workflow may keep its history in the same folder.
+    """
     history = plan.config.outdir / ".snakemake"
-    if (plan.config.outdir / STATE / "started").exists():
-        marks = [mark for mark in (history / "incomplete").rglob("*") if mark.is_file()]
-        _cancel_orphans(marks)
-        for path in [*marks, *(history / "locks").glob("*")]:
-            path.unlink()
-    (plan.config.outdir / STATE / "started").touch()
-    remove(plan.ledger.scratch)
+    names = {urlsafe_b64encode(output.encode()).decode() for output in ours}
+    marks = [
+        mark
+        for mark in (history / "incomplete").rglob("*")
+        if "".join(mark.relative_to(history).parts[1:]).replace("@", "") in names  # long names are split
+    ]
+    _cancel_orphans(marks)
+    locks = [
+        lock
+        for lock in (history / "locks").glob("*")
+        if ours & set(os.fsdecode(lock.read_bytes()).split("\n"))
+    ]
+    for path in (*marks, *locks, plan.ledger.scratch):
+        remove(path)
 
 
 def _cancel_orphans(marks: list[Path]) -> None:
@@ -111,22 +147,27 @@ def _cancel_orphans(marks: list[Path]) -> None:
     raise InputError(f"Slurm jobs of an earlier run in this outdir have not stopped: {', '.join(alive)}.")
 
 
-def _set_aside(plan: Plan) -> None:
-    root = plan.config.outdir
+def _set_aside(plan: Plan, shelf: Path) -> None:
+    """Move stale files to ``shelf``. Receipts go first, since a file is brought back only with its receipt."""
+    root, ledger = plan.config.outdir, plan.ledger
     current = {task.stamp for task in plan.tasks.values()}
-    for entry in plan.ledger.entries():
-        path = root / entry.path
-        if entry.stamp not in current and not _is_input(plan, path):
-            kept = root / PREVIOUS / entry.stamp / entry.path
-            remove(kept)
-            os.renames(path, kept)  # also removes the folders that this empties
+    moves = [(receipt, receipt.name, RECEIPT) for receipt in ledger.receipts.glob("*")]
+    moves += [(root / entry.path, entry.stamp, entry.path) for entry in ledger.entries()]
+    for path, stamp, name in moves:
+        if stamp not in current and not _is_input(plan, path):
+            remove(shelf / stamp / name)
+            os.renames(path, shelf / stamp / name)  # also removes the folders that this empties
 
 
 def _bring_back(plan: Plan) -> None:
-    root = plan.config.outdir
-    for task in plan.tasks.values():
-        kept, receipt = root / PREVIOUS / task.stamp, plan.ledger.receipts / task.stamp
-        if kept.exists() and receipt.exists():
-            for path in json.loads(receipt.read_text())["files"]:
+    root, ledger = plan.config.outdir, plan.ledger
+    for stamp in (task.stamp for task in plan.tasks.values()):
+        if not (kept := ledger.set_aside(stamp)):
+            continue
+        if (kept / RECEIPT).exists():
+            receipt = json.loads((kept / RECEIPT).read_text())
+            for path in receipt["files"]:
                 if (kept / path).exists() and not os.path.lexists(root / path):
-                    plan.ledger.adopt(kept / path, path, task.stamp)
+                    ledger.adopt(kept / path, path, stamp)
+            ledger.sign_off(stamp, **receipt)
+        remove(kept)

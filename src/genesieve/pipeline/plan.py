@@ -10,10 +10,10 @@ from typing import Any
 from genesieve import tables
 from genesieve.config import Config
 from genesieve.errors import InputError
-from genesieve.pipeline.inputs import code_digest, fingerprint, input_files
+from genesieve.pipeline import STEPS
+from genesieve.pipeline.inputs import GENOTYPE_FORMATS, code_digest, fingerprint, input_files
 from genesieve.tables.ledger import Ledger
 
-STEPS = ("ingest", "test", "transform", "fit", "select", "decide", "report")
 CHUNK_BYTES = 1 << 32  # of genotype file per scan job
 CHUNK_LIST_BYTES = 1 << 26  # of its list of variants: about two million, whose results a job holds
 MAX_CHUNKS = 1000
@@ -70,7 +70,9 @@ class Plan:
         tests = self._plan_scan(ingest) if config.kind == "genotypes" else self._plan_tests(ingest)
         results = [self._plan_inference(name, test) for name, test in tests.items()]
         calibrations = [self._plan_calibration(name, test) for name, test in tests.items()]
-        self.calibrated = calibrate or all(self.is_done(task) for task in calibrations)
+        self.calibrated = calibrate or all(
+            self.is_done(task) or self.ledger.set_aside(task.stamp) for task in calibrations
+        )
         self._plan_report(results + (calibrations if self.calibrated else []), prints)
 
     def task(self, rule: str, analysis: str = "", part: int | None = None) -> Task:
@@ -121,27 +123,30 @@ class Plan:
 
     def _design(self, name: str) -> dict[str, Any]:
         question = ("variable", "levels", "ordered", "where", "block", "formula", "contrast", "covariates")
-        settings = self._settings(name, *question, "test", "exclude_samples", "seed")
-        # Declaring the type of another analysis's column must not repeat this one.
-        mentioned = str(settings).casefold()
-        types = {column: kind for column, kind in self.config.types.items() if column.casefold() in mentioned}
-        return settings | {"types": types}
+        settings = self._settings(name, *question, "test", "exclude_samples", "seed", "types")
+        if (
+            self.config.kind == "genotypes"
+        ):  # declaring the type of another trait must not scan this one again
+            others = {analysis.variable for analysis in self.config.analyses.values()}
+            own = str([settings[key] for key in question]).casefold()
+            types = self.config.types.items()
+            settings["types"] = {
+                key: kind for key, kind in types if key.casefold() in own or key not in others
+            }
+        return settings
 
     def _plan_ingest(self, prints: dict[str, list[str]]) -> Task:
         config, settings = self.config, self._settings("", "input")
         del settings["input"]["assembly"]  # only a label on an export
-        stored = {"genotypes": [], "summary": [tables.SUMMARY]}.get(config.kind, [tables.MATRIX])
         needs = []
         if config.kind == "genotypes" and any(path.suffix.lower() != ".bed" for path in config.data_files):
-            needs = [
-                self._add(
-                    "convert", "ingest", [tables.STORE], [], settings=settings, files=prints["genotypes"]
-                )
-            ]
-        outputs = [tables.SAMPLES, tables.FEATURES, *stored]
-        return self._add(
-            "ingest", "ingest", outputs, needs, settings=settings, files=[prints, config.labels_not_missing]
-        )
+            # The sheets tell which way round a plain table is.
+            is_table = not GENOTYPE_FORMATS.intersection(config.data_files[0].name.lower().split("."))
+            files = [prints["genotypes"], prints["samples"] if is_table else None]
+            needs.append(self._add("convert", "ingest", [tables.STORE], [], settings=settings, files=files))
+        stored = {"genotypes": [], "summary": [tables.SUMMARY]}.get(config.kind, [tables.MATRIX])
+        outputs, read = [tables.SAMPLES, tables.FEATURES, *stored], [prints, config.labels_not_missing]
+        return self._add("ingest", "ingest", outputs, needs, settings=settings, files=read)
 
     def _plan_tests(self, ingest: Task) -> dict[str, Task]:
         outputs = [tables.STATISTICS] + (
@@ -209,4 +214,4 @@ class Plan:
         # The saved config is an input when it is the one being run.
         rerun = self.source is not None and self.source.resolve() == (config.outdir / "config.yaml").resolve()
         outputs = ["provenance.json"] if rerun else ["provenance.json", "config.yaml"]
-        self._add("provenance", "report", outputs, last, files=whole)
+        self._add("provenance", "report", outputs, last, files=[whole, outputs])

@@ -49,6 +49,7 @@ class Ledger:
         self.root = root
         self.files = root / STATE / "files"
         self.receipts = root / STATE / "finished"
+        self.previous = root / STATE / "previous"
         self.scratch = root / STATE / "unfinished"
 
     def _record_of(self, path: str) -> Path:
@@ -108,3 +109,7 @@ class Ledger:
             ):
                 return None
         return receipt
+
+    def set_aside(self, stamp: str) -> Path | None:
+        """The folder that keeps the files of a job of earlier settings, if there is one."""
+        return next(self.previous.glob(f"*/{stamp}"), None)
