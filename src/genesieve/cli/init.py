@@ -67,7 +67,12 @@ def _analyses(columns: dict[str, list[str] | None], samples: pd.DataFrame, kind:
     """The likeliest question, and the others commented out."""
     most = 2 if kind == "genotypes" else min(_MOST_LEVELS, len(samples) - 1)
     usable = [name for name, levels in columns.items() if levels is None or 2 <= len(levels) <= most]
-    usable.sort(key=lambda name: (bool(_NUISANCE.fullmatch(name)), kind != "genotypes" and not columns[name]))
+
+    def drawbacks(name: str) -> tuple[bool, ...]:
+        tiny_groups = bool(columns[name]) and samples[name].value_counts().min() < 3
+        return bool(_NUISANCE.fullmatch(name)), kind != "genotypes" and not columns[name], tiny_groups
+
+    usable.sort(key=drawbacks)
     yield "# One entry for each question. The first of `levels` is the reference: check it, and drop any"
     yield "# unwanted groups. Add `ordered: true` for stages or doses, `block: COLUMN` for repeats."
     yield "analyses:"
