@@ -58,7 +58,8 @@ def test_volcano__each_name_stands_on_its_own_values(genes):
         .set_index("feature")
         .loc[[name.split(" (SYM")[0] for name in names]]
     )
-    assert sum(" (SYM" in name for name in names) > 100
+    annotated = [name for name in names if name.startswith("g")]
+    assert annotated == [f"{name} (SYM{name[1:]})" for name in values.index if name.startswith("g")] != []
     assert np.corrcoef(x, values["effect"])[0, 1] > 0.99999
     assert np.corrcoef(y, values["neg_log10_p"])[0, 1] < -0.99999
 
