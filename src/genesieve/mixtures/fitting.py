@@ -84,7 +84,7 @@ def fit_mixture(
 
     With ``signed=False`` only |z| is used, and lfsr and the posterior mean are NaN. ``total_tests`` is for a
     list cut down to its strongest tests. A fit that fails gives way to ash, or to the theoretical null, and
-    says so in ``warnings``. So does one that finds signal in scores that look like pure noise.
+    says so in ``warnings``. One that finds signal in what looks like pure noise is set aside, with a note.
     """
     if method not in MIXTURES:
         raise InputError(f"Unknown mixture {method!r}.{suggest(method, MIXTURES)}")
@@ -197,12 +197,12 @@ def _evaluate(model: Model, scores: Scores) -> tuple[Floats, ...]:
 def _guard(model: Model, posterior: tuple[Floats, ...], scores: Scores) -> tuple[Model, tuple[Floats, ...]]:
     """Set aside a fit that finds signal in noise, and flag one that leaves hardly any nulls."""
     if posterior[0].min() < 0.5 and _looks_like_noise(scores):
-        warning = (
+        note = (
             "The mixture found signal in scores that cannot be told from pure noise, so its fit was set aside"
             " and every lfdr is 1."
         )
         median = model.median and np.zeros_like
-        model = replace(_ALL_NULL, warnings=(warning,), median=median)
+        model = replace(_ALL_NULL, notes=(note,), median=median)
         return model, _evaluate(model, scores)
     if posterior[0].max() < 0.5 and model.pi0 < 0.5:
         note = (
