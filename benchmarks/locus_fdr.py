@@ -15,7 +15,7 @@ import pandas as pd
 from benchmarks.harness import EXAMPLES
 from genesieve.analysis.decision import apply_rules
 from genesieve.analysis.mixture import z_scores
-from genesieve.analysis.null_model import fit_null
+from genesieve.analysis.null_model import prepare_trait
 from genesieve.analysis.variants import scan_variants
 from genesieve.calibration.scoring import Score, mean_and_se, score_loci
 from genesieve.config import parse_config
@@ -33,7 +33,7 @@ class Europe:
         files = {"genotypes": "europe/eur.bed", "samples": "europe/phenotypes.tsv"}
         self.config = parse_config(files | {"analyses": {"trait": {"variable": "PHENO1"}}}, EXAMPLES)
         self.analysis, self.study = self.config.analysis("trait"), preview_study(self.config)
-        self.null = fit_null(self.study, self.analysis, self.config)
+        self.null = prepare_trait(self.study, self.analysis, self.config)[0]
         self.matrix = GenotypeMatrix(self.study.genotypes, self.null.rows)
         self.chrom, self.pos = (
             pd.factorize(self.study.features["chrom"])[0],

@@ -7,7 +7,7 @@ import statsmodels.api as sm
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 
-from genesieve.analysis.null_model import fit_null
+from genesieve.analysis.null_model import prepare_trait
 from genesieve.analysis.variant_summary import summarise_scan
 from genesieve.analysis.variants import chunk_range, scan_variants
 from genesieve.association.logistic import fit_logistic
@@ -109,7 +109,7 @@ def made_study(folder, calls, traits, chrom="1"):
 
 
 def scan_all(study, config, threads=1):
-    nulls = [fit_null(study, analysis, config) for analysis in config.analyses.values()]
+    nulls = [prepare_trait(study, analysis, config)[0] for analysis in config.analyses.values()]
     return nulls, scan_variants(study, nulls, 0, len(study.features), config, threads=threads)
 
 
@@ -162,7 +162,7 @@ def test_fit_null__refuses_three_groups(tmp_path):
     study = made_study(tmp_path, np.eye(30), {"y": list("abc") * 10})
     config = configure([], analyses={"y": {"variable": "y", "levels": list("abc")}})
     with pytest.raises(InputError, match="two"):
-        fit_null(study, config.analysis("y"), config)
+        prepare_trait(study, config.analysis("y"), config)[0]
 
 
 def test_fit_null__warns_of_an_outlying_trait_value(tmp_path):
@@ -170,5 +170,5 @@ def test_fit_null__warns_of_an_outlying_trait_value(tmp_path):
     study, config = made_study(tmp_path, np.eye(200), {"y": trait}), configure(["y"])
     assert any(
         "standard deviations" in text
-        for text in fit_null(study, config.analysis("y"), config).facts["warnings"]
+        for text in prepare_trait(study, config.analysis("y"), config)[0].facts["warnings"]
     )

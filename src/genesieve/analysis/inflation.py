@@ -3,19 +3,18 @@
 import numpy as np
 
 from genesieve.arrays import Floats
+from genesieve.association.genomic_control import genomic_lambda
 from genesieve.association.tails import log_p_to_z
 from genesieve.tables import Facts
 
-_MEDIAN_CHI_SQUARE = 0.4549364231195724
 _INFLATED = 1.1
-_LAMBDA_SPREAD = 2.33  # the standard error of lambda, times the root of the number of independent tests
 
 
 def inflation_facts(neg_log10_p: Floats, *, mixed: bool = False) -> Facts:
-    """`lambda`, the genomic inflation factor (Devlin and Roeder 1999), and a sentence if it is high."""
+    """`lambda`, the genomic inflation factor, and a sentence if it is high."""
     tested = neg_log10_p[~np.isnan(neg_log10_p)]
-    inflation = float(log_p_to_z(np.median(tested) * -np.log(10)) ** 2 / _MEDIAN_CHI_SQUARE)
-    if inflation <= _INFLATED + 2 * _LAMBDA_SPREAD / np.sqrt(len(tested)):
+    inflation, se = genomic_lambda(float(log_p_to_z(np.median(tested) * -np.log(10))) ** 2, len(tested))
+    if inflation <= _INFLATED + 2 * se:
         return {"lambda": inflation}
     cause = (
         "Under a mixed model that leaves out the tested chromosome, many small true effects do that."

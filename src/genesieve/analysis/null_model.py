@@ -12,12 +12,11 @@ from genesieve.arrays import Floats, Ints
 from genesieve.config import Analysis, Config
 from genesieve.errors import InputError
 from genesieve.genotypes import Genotypes, sample_missing_rate
-from genesieve.tables import Facts
+from genesieve.tables import Facts, merge_facts
 
 if TYPE_CHECKING:
     from genesieve.readers import Study
 
-_SENTENCES = ("notes", "warnings", "methods")
 _NESTED = "structure."
 _FEW_CASES = 50
 _OUTLIER = 8.0  # standard deviations of the residuals
@@ -53,11 +52,6 @@ class NullModel:
         rows, binary = arrays["rows"], bool(arrays["binary"])
         structure = Structure.restore(nested, facts, genotypes, rows, threads=threads)
         return cls(rows, arrays["response"], arrays["covariates"], binary, structure, facts)
-
-
-def fit_null(study: "Study", analysis: Analysis, config: Config, *, threads: int = 1) -> NullModel:
-    """Choose the samples and correct for their structure."""
-    return prepare_trait(study, analysis, config, threads=threads)[0]
 
 
 def trait_design(study: "Study", analysis: Analysis, config: Config, missing_rate: Floats | None) -> Design:
@@ -101,12 +95,6 @@ def prepare_trait(
     facts = merge_facts(design.facts, structure.facts, own)
     null = NullModel(rows, response, covariates, design.binary, structure, facts)
     return null, _sample_table(study.samples["sample"], design, missing_rate, structure.pcs)
-
-
-def merge_facts(*parts: Facts) -> Facts:
-    """Later parts win, except that the sentences of all are kept."""
-    merged = {key: value for part in parts for key, value in part.items()}
-    return merged | {key: [text for part in parts for text in part.get(key, [])] for key in _SENTENCES}
 
 
 def _trait_warnings(response: Floats, covariates: Floats, binary: bool) -> list[str]:

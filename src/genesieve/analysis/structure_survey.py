@@ -24,8 +24,8 @@ from genesieve.association.structure import (
     spread,
 )
 from genesieve.genotypes import GenotypeMatrix
+from genesieve.readers.chromosomes import NOT_AUTOSOMES
 
-_NOT_AUTOSOMES = ["X", "Y", "XY", "MT", "W", "Z", "0"]
 _FEWEST_MARKERS = 20
 _FEWEST_SPARE_SAMPLES = 10
 _MOST_PRUNED = 50_000
@@ -204,6 +204,6 @@ def _spare(trait: Trait) -> int:
 def _genome_order(features: pd.DataFrame) -> Ints:
     """The autosomal variants, or all if there are few, by chromosome and position."""
     codes, names = pd.factorize(features["chrom"])
-    autosomal = ~names.isin(_NOT_AUTOSOMES)[codes]
+    autosomal = ~names.isin(NOT_AUTOSOMES)[codes]
     order = np.lexsort((features["pos"], codes))
     return order[autosomal[order]] if autosomal.mean() >= 0.25 else order

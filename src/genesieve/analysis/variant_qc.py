@@ -9,7 +9,6 @@ from genesieve.arrays import Bools, Floats
 from genesieve.config.sections import QC
 from genesieve.genotypes import Counts
 
-NOT_DIPLOID = ("X", "Y", "Z", "W", "MT")  # in one sex at least, so Hardy-Weinberg does not apply
 _SLACK = 1e-9  # a variant exactly at a threshold passes, despite rounding
 
 

@@ -3,11 +3,10 @@
 import pandas as pd
 
 from genesieve.analysis.inflation import inflation_facts
-from genesieve.analysis.null_model import merge_facts
 from genesieve.analysis.variant_qc import Note, note_texts
 from genesieve.config.sections import QC
 from genesieve.errors import InputError
-from genesieve.tables import Facts
+from genesieve.tables import Facts, merge_facts
 
 
 def summarise_scan(statistics: pd.DataFrame, null_facts: Facts, qc: QC, *, dosages: bool) -> Facts:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from genesieve.analysis.null_model import NullModel
-from genesieve.analysis.variant_qc import NOT_DIPLOID, Note, first_failure, hardy_weinberg_p, note_texts
+from genesieve.analysis.variant_qc import Note, first_failure, hardy_weinberg_p, note_texts
 from genesieve.arrays import Bools, Ints
 from genesieve.association.scan import ScanModel, ScanResult, SharedPass
 from genesieve.association.tails import p_columns
@@ -16,12 +16,11 @@ from genesieve.config import Config
 from genesieve.config.sections import QC
 from genesieve.genotypes import Block, Counts, GenotypeMatrix, Genotypes, Samples
 from genesieve.parallel import thread_map
-from genesieve.tables.catalog import VARIANT
+from genesieve.readers.chromosomes import NOT_DIPLOID
+from genesieve.tables import VARIANT_COLUMNS
 
 if TYPE_CHECKING:
     from genesieve.readers import Study
-
-IDENTITY = ["feature", *(column.name for column in VARIANT)]
 
 
 def chunk_range(genotypes: Genotypes, chunk: int, chunks: int) -> tuple[int, int]:
@@ -71,7 +70,7 @@ def scan_variants(
         for null, result in zip(group.nulls, group.results, strict=True)
     }
     frames = thread_map(lambda null: _Group.frame(*found[id(null)]), nulls, threads)
-    return [pd.concat([features[IDENTITY], frame], axis=1) for frame in frames]
+    return [pd.concat([features[VARIANT_COLUMNS], frame], axis=1) for frame in frames]
 
 
 def _alike(nulls: Sequence[NullModel]) -> list[list[NullModel]]:

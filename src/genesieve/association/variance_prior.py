@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from genesieve.arrays import Floats
+from genesieve.splines import natural_spline
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ def fit_variance_prior(variance: Floats, df: Floats, *, trend: Floats | None = N
     floored = np.maximum(variance[used], 1e-5 * (np.median(variance[used]) or 1.0))
     halves, which = np.unique(df[used] / 2, return_inverse=True)
     logs = np.log(floored) - (special.digamma(halves) - np.log(halves))[which]
-    basis = np.ones((m, 1)) if trend is None else _natural_spline(trend, trend[used])
+    basis = np.ones((m, 1)) if trend is None else _trend_basis(trend, trend[used])
     coefficients, _, rank, _ = np.linalg.lstsq(basis[used], logs)
     centre = basis @ coefficients
     excess = ((logs - centre[used]) ** 2).sum() / (count - rank) - special.polygamma(1, halves)[which].mean()
@@ -39,17 +40,13 @@ def fit_variance_prior(variance: Floats, df: Floats, *, trend: Floats | None = N
     return VariancePrior(np.exp(centre + special.digamma(half) - np.log(half)), np.full(m, 2 * half))
 
 
-def _natural_spline(x: Floats, fitted_on: Floats) -> Floats:
+def _trend_basis(x: Floats, fitted_on: Floats) -> Floats:
     """A basis with the intercept: up to four knots at even quantiles, and linear beyond the outer two."""
     count = len(fitted_on)
     size = min(1 + (count >= 3) + (count >= 6) + (count >= 30), len(np.unique(fitted_on)))
     if size < 2:
         return np.ones((len(x), 1))
-    knots = np.unique(np.quantile(fitted_on, np.linspace(0, 1, size)))
-    x, knots = ((values - knots[0]) / (knots[-1] - knots[0]) for values in (x, knots))
-    cubes = np.maximum(x[:, None] - knots, 0) ** 3
-    slopes = (cubes[:, :-1] - cubes[:, -1:]) / (1 - knots[:-1])
-    return np.column_stack([np.ones(len(x)), x, slopes[:, :-1] - slopes[:, -1:]])
+    return natural_spline(x, np.unique(np.quantile(fitted_on, np.linspace(0, 1, size))))
 
 
 def _inverse_trigamma(value: float) -> float:

@@ -109,6 +109,14 @@ class Config(Methods):
         return files if isinstance(files, list) else [files]
 
     @property
+    def sheet_columns(self) -> list[str]:
+        """The columns of `samples` that this config names."""
+        named = [self.input.sample_column]
+        for analysis in self.analyses.values():
+            named += [analysis.variable, analysis.block, *analysis.covariates, *analysis.where]
+        return sorted({name for name in named if name})
+
+    @property
     def labels_not_missing(self) -> list[tuple[str, str]]:
         """(column, label) wherever an analysis names a label that otherwise means missing, such as NA."""
         codes = {*MISSING_LABELS, *self.input.missing, "NONE", "-9"}

@@ -6,6 +6,7 @@ from genesieve.arrays import Bools, Floats
 from genesieve.mixtures.model import FitError, Model, Posterior, flat_posterior, normal_density
 from genesieve.mixtures.nulls import require_many, truncated_null
 from genesieve.mixtures.scores import Scores
+from genesieve.splines import natural_spline
 
 _BINS = 119
 _KNOTS = 8
@@ -44,9 +45,7 @@ def fit_efron(scores: Scores, seed: int) -> Model:
 
 
 def _poisson_spline(counts: Floats) -> Floats:
-    position, knots = np.linspace(0, 1, counts.size)[:, None], np.linspace(0, 1, _KNOTS)[:-1]
-    cubes = np.maximum(position - knots, 0) ** 3 / (1 - knots)
-    basis = np.linalg.qr(np.hstack([position**0, position, cubes[:, :-1] - cubes[:, -1:]]))[0]
+    basis = np.linalg.qr(natural_spline(np.linspace(0, 1, counts.size), np.linspace(0, 1, _KNOTS)))[0]
     fitted = counts + 0.1
     for _ in range(100):
         root = np.sqrt(fitted)

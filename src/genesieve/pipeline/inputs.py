@@ -6,6 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from genesieve.config import Config
+from genesieve.config.formats import companions
 from genesieve.errors import InputError, suggest
 from genesieve.tables.ledger import sha256
 
@@ -13,8 +14,6 @@ PACKAGE = Path(__file__).parents[1]
 # The workflow, the example configs and their data: inside a wheel, or at the top of a checkout.
 BUNDLED = PACKAGE / "bundled" if (PACKAGE / "bundled").exists() else PACKAGE.parents[1]
 SMALL_FILE = 16 << 20  # bytes that can be hashed without anyone noticing
-GENOTYPE_FORMATS = {"bed", "pgen", "bgen", "vcf", "bcf"}
-COMPANIONS = (".bim", ".fam", ".pvar", ".pvar.zst", ".psam", ".sample")
 NUMERICAL_LIBRARIES = ("numpy", "scipy", "numba", "pandas", "pyarrow")
 
 
@@ -30,15 +29,7 @@ def input_files(config: Config) -> dict[str, list[Path]]:
             if not path.is_file():
                 hint = suggest(path.name, [near.name for near in path.parent.glob("*") if near != path])
                 raise InputError(f"{key}: there is no file {path}.{hint} Paths start at the config's folder.")
-    return named | {config.kind: [file for path in config.data_files for file in (path, *_companions(path))]}
-
-
-def _companions(path: Path) -> list[Path]:
-    """Every file beside this one that a reader may open."""
-    beside = [path.with_name(path.name + "-meta.yaml")]
-    if path.suffix.lower() in (".bed", ".pgen", ".bgen"):
-        beside += [path.with_suffix(spelt) for ending in COMPANIONS for spelt in (ending, ending.upper())]
-    return [file for file in beside if file.is_file()]
+    return named | {config.kind: [file for path in config.data_files for file in (path, *companions(path))]}
 
 
 def fingerprint(path: Path) -> str:

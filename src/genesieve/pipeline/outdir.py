@@ -148,7 +148,7 @@ def _cancel_orphans(marks: list[Path]) -> None:
 
 
 def _set_aside(plan: Plan, shelf: Path) -> None:
-    """Move stale files to ``shelf``. Receipts go first, since a file is brought back only with its receipt."""
+    """Move stale files to ``shelf``. Receipts go first: a file is brought back only with its receipt."""
     root, ledger = plan.config.outdir, plan.ledger
     current = {task.stamp for task in plan.tasks.values()}
     moves = [(receipt, receipt.name, RECEIPT) for receipt in ledger.receipts.glob("*")]

@@ -9,9 +9,10 @@ from typing import Any
 
 from genesieve import tables
 from genesieve.config import Config
+from genesieve.config.formats import CONVERTED, WORKBOOKS, extension, needs_conversion
 from genesieve.errors import InputError
 from genesieve.pipeline import STEPS
-from genesieve.pipeline.inputs import GENOTYPE_FORMATS, code_digest, fingerprint, input_files
+from genesieve.pipeline.inputs import code_digest, fingerprint, input_files
 from genesieve.tables.ledger import Ledger
 
 CHUNK_BYTES = 1 << 32  # of genotype file per scan job
@@ -139,13 +140,15 @@ class Plan:
         config, settings = self.config, self._settings("", "input")
         del settings["input"]["assembly"]  # only a label on an export
         needs = []
-        if config.kind == "genotypes" and any(path.suffix.lower() != ".bed" for path in config.data_files):
+        if config.kind == "genotypes" and needs_conversion(config.genotypes):
             # The sheets tell which way round a plain table is.
-            is_table = not GENOTYPE_FORMATS.intersection(config.data_files[0].name.lower().split("."))
+            is_table = extension(config.genotypes[0]) not in CONVERTED
             files = [prints["genotypes"], prints["samples"] if is_table else None]
             needs.append(self._add("convert", "ingest", [tables.STORE], [], settings=settings, files=files))
         stored = {"genotypes": [], "summary": [tables.SUMMARY]}.get(config.kind, [tables.MATRIX])
-        outputs, read = [tables.SAMPLES, tables.FEATURES, *stored], [prints, config.labels_not_missing]
+        # The columns that are asked for choose among a workbook's sheets.
+        asked = config.sheet_columns if any(extension(path) in WORKBOOKS for path in config.samples) else []
+        outputs, read = [tables.SAMPLES, tables.FEATURES, *stored], [prints, config.labels_not_missing, asked]
         return self._add("ingest", "ingest", outputs, needs, settings=settings, files=read)
 
     def _plan_tests(self, ingest: Task) -> dict[str, Task]:

@@ -8,11 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from genesieve.arrays import Ints
+from genesieve.config.formats import extension
 from genesieve.errors import InputError, examples
 from genesieve.readers.chromosomes import canonical_chromosomes
 from genesieve.readers.reading import Reading
 from genesieve.readers.tabular.cells import fold, is_among
-from genesieve.readers.tabular.opening import extension, open_table
+from genesieve.readers.tabular.opening import open_table
 from genesieve.readers.tabular.text import Text, open_text
 from genesieve.text import MISSING_LABELS
 

@@ -12,6 +12,8 @@ from genesieve.text import MISSING_LABELS
 
 PLINK_CODES = {"23": "X", "24": "Y", "25": "XY", "26": "MT"}
 SSF_CODES = {"23": "X", "24": "Y", "25": "MT"}
+NOT_DIPLOID = ("X", "Y", "Z", "W", "MT")  # in one sex at least
+NOT_AUTOSOMES = (*NOT_DIPLOID, "XY", "0")
 _RIVALS = (("X", "23"), ("Z", "23"), ("W", "23"), ("MT", "25"))
 _NAMES = {"X": "X", "Y": "Y", "XY": "XY", "PAR1": "XY", "PAR2": "XY", "M": "MT", "MT": "MT"}
 

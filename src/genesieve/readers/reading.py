@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from genesieve.config.sections import Input
-from genesieve.tables import Facts
+from genesieve.tables import SENTENCES, Facts
 
 
 @dataclass(frozen=True)
@@ -21,4 +21,4 @@ class Reading:
     @property
     def facts(self) -> Facts:
         """The sentences, each once, though several files may have given the same one."""
-        return {key: list(dict.fromkeys(getattr(self, key))) for key in ("notes", "warnings", "methods")}
+        return {key: list(dict.fromkeys(getattr(self, key))) for key in SENTENCES}

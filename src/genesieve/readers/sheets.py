@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from genesieve.config.formats import extension
 from genesieve.errors import InputError, examples
 from genesieve.readers.reading import Reading
 from genesieve.readers.tabular.cells import (
@@ -20,7 +21,7 @@ from genesieve.readers.tabular.cells import (
 )
 from genesieve.readers.tabular.delimited import WHITESPACE, TextTable
 from genesieve.readers.tabular.header import open_delimited
-from genesieve.readers.tabular.opening import extension, open_table
+from genesieve.readers.tabular.opening import open_table
 from genesieve.readers.tabular.table import Table
 from genesieve.readers.tabular.text import open_text
 from genesieve.text import MISSING_LABELS

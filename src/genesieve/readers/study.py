@@ -6,6 +6,7 @@ import pandas as pd
 
 from genesieve.arrays import Floats
 from genesieve.config import Config
+from genesieve.config.formats import needs_conversion
 from genesieve.config.study import Kind
 from genesieve.genotypes import Genotypes
 from genesieve.readers.annotation import annotate
@@ -17,10 +18,9 @@ from genesieve.readers.matrices.scale import to_log_scale
 from genesieve.readers.reading import Reading
 from genesieve.readers.sheets import Sheet, read_sheet
 from genesieve.readers.summary import read_summary
-from genesieve.readers.variants.calls import VARIANT_COLUMNS
-from genesieve.readers.variants.conversion import Converted, convert_genotypes, needs_conversion
+from genesieve.readers.variants.conversion import Converted, convert_genotypes
 from genesieve.readers.variants.plink import read_bed
-from genesieve.tables import Facts
+from genesieve.tables import VARIANT_COLUMNS, Facts
 
 _FEATURE_COLUMNS = [*VARIANT_COLUMNS, "original_id"]
 
@@ -54,13 +54,7 @@ def start_reading(config: Config, threads: int) -> Reading:
 
 
 def read_sheets(config: Config, reading: Reading) -> list[Sheet]:
-    named = [
-        name
-        for analysis in config.analyses.values()
-        for name in (analysis.variable, analysis.block, *analysis.covariates, *analysis.where)
-    ]
-    expected = [name for name in (*named, config.input.sample_column) if name]
-    return [read_sheet(path, reading, expected) for path in config.samples]
+    return [read_sheet(path, reading, config.sheet_columns) for path in config.samples]
 
 
 def _matrix_study(config: Config, reading: Reading) -> Study:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from genesieve.arrays import Floats
+from genesieve.config.formats import COMPANIONS, CONVERTED, extension, needs_conversion
 from genesieve.config.study import Kind
 from genesieve.errors import InputError, examples
 from genesieve.genotypes.packing import BED_MAGIC
@@ -20,9 +21,9 @@ from genesieve.readers.reading import Reading
 from genesieve.readers.sheets import Sheet, read_sheet
 from genesieve.readers.summary import read_summary
 from genesieve.readers.summary_formats import HEADERS, looks_like_summary
-from genesieve.readers.tabular.opening import as_table, extension, open_source
+from genesieve.readers.tabular.opening import as_table, open_source
 from genesieve.readers.tabular.text import first_bytes
-from genesieve.readers.variants.conversion import COMPANIONS, FORMATS, needs_conversion, open_genotype_file
+from genesieve.readers.variants.conversion import open_genotype_file
 from genesieve.readers.variants.plink import read_fam
 
 
@@ -42,7 +43,7 @@ class Survey:
 def _role(path: Path) -> str:
     """A key of the config; or `matrix`; or `numbers`, for a table that could be a matrix or a sheet."""
     ending, reading = extension(path), Reading()
-    if first_bytes(path, 2) == BED_MAGIC[:2] or ending in (*FORMATS, ".raw", ".traw"):
+    if first_bytes(path, 2) == BED_MAGIC[:2] or ending in (*CONVERTED, ".raw", ".traw"):
         return "genotypes"
     if ending in GENE_MODELS:
         return "annotation"

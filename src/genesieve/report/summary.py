@@ -10,6 +10,7 @@ from genesieve.tables import (
     MODEL,
     SAMPLE_QC,
     SAMPLES,
+    SENTENCES,
     STATISTICS,
     Facts,
     Results,
@@ -18,7 +19,6 @@ from genesieve.tables import (
 )
 
 DECISION = ("n_discoveries", "n_up", "n_down", "unit", "rule", "rule_label", "error_rate", "level")
-SENTENCES = ("warnings", "notes", "methods")
 CURVES = ("density",)  # hundreds of numbers that only a figure needs
 
 

@@ -8,12 +8,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from genesieve.arrays import Floats
+from genesieve.config.formats import needs_conversion
 from genesieve.genotypes import Genotypes, open_bed, open_store, sample_missing_rate
 from genesieve.parallel import blocks, thread_map
 from genesieve.readers.reading import Reading
 from genesieve.readers.sheets import Sheet
 from genesieve.readers.study import Study, read_sheets, read_study, start_reading
-from genesieve.readers.variants.conversion import Converted, convert_genotypes, needs_conversion
+from genesieve.readers.variants.conversion import Converted, convert_genotypes
 from genesieve.steps.job import Job
 from genesieve.tables import FEATURES, MATRIX, SAMPLES, STATISTICS, STORE, SUMMARY
 

@@ -11,9 +11,8 @@ from genesieve import __version__
 from genesieve.config import dump_config
 from genesieve.parallel import thread_map
 from genesieve.steps.job import Job
-from genesieve.tables import CHECKSUMS, FORMAT_VERSION
+from genesieve.tables import CHECKSUMS, FORMAT_VERSION, to_json
 from genesieve.tables.ledger import sha256
-from genesieve.tables.results import to_json
 
 
 def checksum(job: Job, inputs: dict[str, list[Path]]) -> None:

@@ -8,8 +8,7 @@ from genesieve.parallel import progress
 from genesieve.report import joined, ssf, tsv
 from genesieve.report.summary import summarise
 from genesieve.steps.job import Job
-from genesieve.tables import MODEL, RESULTS, STATISTICS
-from genesieve.tables.results import to_json
+from genesieve.tables import MODEL, RESULTS, STATISTICS, to_json
 
 
 def collect(job: Job) -> None:

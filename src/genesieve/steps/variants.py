@@ -10,12 +10,12 @@ import pyarrow as pa
 
 from genesieve.analysis.null_model import NullModel, prepare_trait
 from genesieve.analysis.variant_summary import summarise_scan
-from genesieve.analysis.variants import IDENTITY, chunk_range, scan_variants
+from genesieve.analysis.variants import chunk_range, scan_variants
 from genesieve.genotypes import Genotypes
 from genesieve.parallel import thread_map
 from genesieve.steps.ingest import load_study
 from genesieve.steps.job import Job
-from genesieve.tables import CHUNK, FEATURES, NULL_MODEL, PAIRS, SAMPLE_QC, STATISTICS
+from genesieve.tables import CHUNK, FEATURES, NULL_MODEL, PAIRS, SAMPLE_QC, STATISTICS, VARIANT_COLUMNS
 
 
 def prepare(job: Job) -> None:
@@ -53,7 +53,7 @@ def scan(jobs: Sequence[Job], chunk: int, chunks: int) -> None:
     facts = {"start": start, "stop": stop, "dosages": study.genotypes.has_dosages}
 
     def write(index: int) -> None:
-        jobs[index].write(CHUNK.part(chunk), frames[index].drop(columns=IDENTITY), facts)
+        jobs[index].write(CHUNK.part(chunk), frames[index].drop(columns=VARIANT_COLUMNS), facts)
 
     thread_map(write, range(len(jobs)), jobs[0].threads)
 
@@ -62,7 +62,7 @@ def gather(job: Job, chunks: int) -> None:
     """Join the chunks to the variants' names."""
     parts = [CHUNK.part(chunk) for chunk in range(chunks)]
     facts = [job.facts(part) for part in parts]
-    features = job.read(FEATURES, IDENTITY)
+    features = job.read(FEATURES, VARIANT_COLUMNS)
     if [0, *(part["stop"] for part in facts)] != [*(part["start"] for part in facts), len(features)]:
         raise RuntimeError(f"The chunks of {job.name} do not cover each variant once.")
     statistics = pd.concat([features, pd.concat(map(job.read, parts), ignore_index=True)], axis=1)

@@ -24,9 +24,11 @@ from genesieve.tables.catalog import (
     STEP_TESTS,
     STORE,
     SUMMARY,
+    VARIANT_COLUMNS,
     Z,
 )
-from genesieve.tables.results import FORMAT_VERSION, Facts, Results
+from genesieve.tables.facts import SENTENCES, Facts, merge_facts, to_json
+from genesieve.tables.results import FORMAT_VERSION, Results
 from genesieve.tables.schema import Column, Table
 
 __all__ = [
@@ -50,13 +52,17 @@ __all__ = [
     "SAMPLES",
     "SAMPLE_QC",
     "SCREEN",
+    "SENTENCES",
     "STATISTICS",
     "STEP_TESTS",
     "STORE",
     "SUMMARY",
+    "VARIANT_COLUMNS",
     "Column",
     "Facts",
     "Results",
     "Table",
     "Z",
+    "merge_facts",
+    "to_json",
 ]

@@ -10,6 +10,7 @@ VARIANT = (
     Column("effect_allele", "string", "Allele that `effect` counts (variants)", optional=True),
     Column("other_allele", "string", "The other allele (variants)", optional=True),
 )
+VARIANT_COLUMNS = [column.name for column in (FEATURE, *VARIANT)]
 EFFECT = Column(
     "effect", "float64", "Level 2 minus level 1, or per unit, or per effect allele (log odds if binary)"
 )

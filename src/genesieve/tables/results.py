@@ -4,10 +4,11 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from genesieve import __version__
 from genesieve.errors import InputError
+from genesieve.tables.facts import Facts, to_json
 from genesieve.tables.ledger import Ledger
 from genesieve.tables.schema import Table
 
@@ -16,14 +17,6 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 FORMAT_VERSION = 1
-Facts = dict[str, Any]
-"""What a step found, as JSON. ``notes``, ``warnings`` and ``methods`` are lists of sentences."""
-
-
-def to_json(value: Any, *, indent: int | None = None) -> str:
-    """Strict JSON: numpy values become plain ones, and NaN and infinities become null."""
-    loose = json.dumps(value, default=lambda item: item.tolist())
-    return json.dumps(json.loads(loose, parse_constant=lambda _: None), indent=indent)
 
 
 class Results:

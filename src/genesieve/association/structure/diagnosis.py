@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from genesieve.arrays import Bools, Floats
+from genesieve.association.genomic_control import genomic_lambda
 from genesieve.association.structure.components import Components, principal_components
 from genesieve.association.structure.markers import Markers
 
-_CHI2_MEDIAN = 0.454936423119572
 _STRETCHES = 50
 _PROBES = 16
 _SIGMAS = 4.0
@@ -84,4 +84,4 @@ def inflation(markers: Markers, response: Floats, covariates: Floats) -> Estimat
     left = np.maximum(markers.n_samples - (sums[:, 1:] ** 2).sum(axis=1), 1e-9)
     variance = max(residual @ residual, 1e-300) / (len(basis) - basis.shape[1])
     squares = sums[:, 0] ** 2 / (left * variance)
-    return Estimate(float(np.median(squares)) / _CHI2_MEDIAN, 2.33 / markers.n_markers**0.5)
+    return Estimate(*genomic_lambda(np.median(squares), markers.n_markers))

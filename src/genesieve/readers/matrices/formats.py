@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from genesieve.config.formats import extension
 from genesieve.readers.matrices.counts import read_sample_files, refuse_non_matrix
 from genesieve.readers.matrices.gct import is_gct, read_gct
 from genesieve.readers.matrices.geo import is_series_matrix, read_series_matrix
@@ -10,7 +11,7 @@ from genesieve.readers.matrices.h5ad import read_h5ad
 from genesieve.readers.matrices.layout import Matrix, expected_names, read_plain
 from genesieve.readers.reading import Reading
 from genesieve.readers.sheets import Sheet
-from genesieve.readers.tabular.opening import as_table, extension, open_source
+from genesieve.readers.tabular.opening import as_table, open_source
 from genesieve.readers.tabular.table import Table
 from genesieve.readers.tabular.text import Text
 

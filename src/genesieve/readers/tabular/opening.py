@@ -3,19 +3,12 @@
 from collections.abc import Collection
 from pathlib import Path
 
+from genesieve.config.formats import WORKBOOKS
 from genesieve.readers.reading import Reading
 from genesieve.readers.tabular.header import open_delimited
 from genesieve.readers.tabular.parquet import open_parquet
 from genesieve.readers.tabular.table import Table
 from genesieve.readers.tabular.text import Text, first_bytes, open_text
-
-_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
-
-
-def extension(path: Path) -> str:
-    """The ending that tells the format: `.vcf` for `a.VCF.gz`."""
-    name = Path(path.name.lower())
-    return Path(name.stem).suffix if name.suffix in (".gz", ".bgz", ".zst") else name.suffix
 
 
 def open_source(path: Path, reading: Reading, expected: Collection[str] = ()) -> Text | Table:
@@ -27,7 +20,7 @@ def open_source(path: Path, reading: Reading, expected: Collection[str] = ()) ->
     if magic == b"PAR1":
         return open_parquet(path, reading)
     # Many tools name their tab-separated text .xls.
-    if path.suffix.lower() in _WORKBOOKS and magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+    if path.suffix.lower() in WORKBOOKS and magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
         from genesieve.readers.tabular.workbook import open_workbook
 
         return open_workbook(path, expected, reading.options.sheet)

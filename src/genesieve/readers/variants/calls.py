@@ -19,9 +19,8 @@ from genesieve.readers.identifiers import with_unique_keys
 from genesieve.readers.reading import Reading
 from genesieve.readers.sheets import Sheet
 from genesieve.readers.tabular.table import Table
-from genesieve.tables.catalog import VARIANT
+from genesieve.tables import VARIANT_COLUMNS
 
-VARIANT_COLUMNS = ["feature", *(column.name for column in VARIANT)]
 BLOCK_CALLS = 1 << 22
 HAPLOID_NOTE = "Haploid calls, such as those of X in males, count 0 or 2 copies. Adjust for sex to test them."
 MULTIALLELIC_NOTE = "Each ALT of a multi-allelic record is tested on its own, against all the other alleles."

@@ -10,19 +10,15 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from genesieve.errors import InputError, examples
+from genesieve.config.formats import COMPANIONS, CONVERTED, extension
+from genesieve.errors import InputError
 from genesieve.genotypes import Genotypes, StoreWriter
 from genesieve.parallel import progress
 from genesieve.readers.matching import join_sheets
 from genesieve.readers.reading import Reading
 from genesieve.readers.sheets import Sheet
-from genesieve.readers.tabular.opening import extension
 from genesieve.readers.tabular.text import first_bytes
 from genesieve.readers.variants.calls import GenotypeFile, check_distinct, check_same_samples, finish_variants
-
-# The module whose `open_genotypes(path, reading)` reads each ending. Each is slow to import.
-FORMATS = {".vcf": "vcf", ".bcf": "bcf", ".pgen": "pgen", ".bgen": "bgen"}
-COMPANIONS = {".bim": ".bed", ".fam": ".bed", ".pvar": ".pgen", ".psam": ".pgen", ".sample": ".bgen"}
 
 
 @dataclass(frozen=True)
@@ -32,16 +28,6 @@ class Converted:
     genotypes: Genotypes | None = None
 
 
-def needs_conversion(paths: Sequence[Path]) -> bool:
-    """False for .bed files, which are read in place."""
-    in_place = [path.suffix.lower() == ".bed" for path in paths]
-    if any(in_place) and not all(in_place):
-        raise InputError(
-            f"`genotypes` mixes .bed files with other formats: {examples(paths)}. Use one format."
-        )
-    return not any(in_place)
-
-
 def open_genotype_file(path: Path, sheets: Sequence[Sheet], reading: Reading) -> GenotypeFile:
     ending = extension(path)
     if ending in COMPANIONS:
@@ -49,13 +35,12 @@ def open_genotype_file(path: Path, sheets: Sequence[Sheet], reading: Reading) ->
     if ending in (".ped", ".map", ".tped", ".gen", ".bed"):
         raise InputError(f"{path} is in a format that is not read. Convert it with `plink2 --make-bed`.")
     first_bytes(path, 0)
-    if ending not in FORMATS:
+    if ending not in CONVERTED:
         from genesieve.readers.variants.tables import open_genotype_table
 
         return open_genotype_table(path, sheets, reading)
-    file: GenotypeFile = import_module(f"genesieve.readers.variants.{FORMATS[ending]}").open_genotypes(
-        path, reading
-    )
+    # Each ending has its module, and each is slow to import.
+    file: GenotypeFile = import_module(f"genesieve.readers.variants{ending}").open_genotypes(path, reading)
     return file
 
 
