@@ -4,9 +4,9 @@ import pytest
 import statsmodels.api as sm
 from scipy import stats
 
+from genesieve.mixtures.chains import effective_size
 from genesieve.selection import Problem, bayes, stepwise
 from genesieve.selection.bayes_factors import Evidence, evidence_band
-from genesieve.selection.chains import effective_size
 from genesieve.selection.comparison import confidence_set
 from genesieve.selection.model_space import enumerate_models, sample_models
 

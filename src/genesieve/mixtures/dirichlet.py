@@ -6,6 +6,7 @@ import numpy as np
 from scipy import special
 
 from genesieve.arrays import Floats, Ints
+from genesieve.mixtures.chains import split_r_hat
 from genesieve.mixtures.model import SPARSITY_PRIOR, Model, Posterior
 from genesieve.mixtures.scores import Scores
 from genesieve.parallel import blocks
@@ -47,13 +48,6 @@ def fit_dirichlet(scores: Scores, seed: int) -> Model:
         warnings=remarks if spread > 0.1 else (),
         notes=remarks if spread <= 0.1 else (),
     )
-
-
-def split_r_hat(draws: Floats) -> float:
-    """Gelman and Rubin's ratio for draws x chains, with each chain cut in two."""
-    halves = np.hstack(np.split(draws, 2))
-    within = halves.var(axis=0, ddof=1).mean()
-    return float(np.sqrt(1 - 1 / len(halves) + halves.mean(axis=0).var(ddof=1) / within))
 
 
 def _sample(centres: Floats, counts: Ints, rng: np.random.Generator) -> tuple[Floats, Floats]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from genesieve.arrays import Floats
-from genesieve.selection.chains import CHAINS, burn_in, convergence
+from genesieve.mixtures.chains import CHAINS, burn_in, convergence
 from genesieve.selection.iterated import sparse_minimum
 from genesieve.selection.problem import Problem, Selection
 from genesieve.selection.screening import largest

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import softmax
 
 from genesieve.arrays import Bools, Floats, Ints
+from genesieve.mixtures.chains import CHAINS, burn_in, convergence
 from genesieve.selection.bayes_factors import Evidence, multiplicity_log_prior
-from genesieve.selection.chains import CHAINS, burn_in, convergence
 from genesieve.selection.least_squares import Gram
 from genesieve.selection.problem import Model, Problem
 from genesieve.selection.tableau import Tableau

@@ -5,13 +5,19 @@ from collections.abc import Mapping
 import numpy as np
 
 from genesieve.arrays import Floats
-from genesieve.mixtures.dirichlet import split_r_hat
 
 CHAINS = 4
 
 
 def burn_in(sweeps: int) -> int:
     return sweeps // 4
+
+
+def split_r_hat(draws: Floats) -> float:
+    """Gelman and Rubin's ratio for draws x chains, with each chain cut in two."""
+    halves = np.hstack(np.split(draws, 2))
+    within = halves.var(axis=0, ddof=1).mean()
+    return float(np.sqrt(1 - 1 / len(halves) + halves.mean(axis=0).var(ddof=1) / within))
 
 
 def effective_size(draws: Floats) -> float:
