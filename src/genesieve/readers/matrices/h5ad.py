@@ -25,7 +25,7 @@ def read_h5ad(path: Path, reading: Reading, *, counts: bool) -> Matrix:
     try:
         import anndata
     except ImportError:
-        raise InputError(f"Reading {path} needs anndata: pip install 'genesieve[h5ad]'.") from None
+        raise InputError(f"Reading {path} needs anndata: pip install anndata.") from None
     try:
         data = anndata.read_h5ad(path)
     except Exception as error:  # h5py and anndata share no class of error
