@@ -96,7 +96,7 @@ class Survey:
         """These components with unit variance, less those that the covariates already hold."""
         vectors = self.components.vectors
         vectors = vectors[:, wanted[wanted < vectors.shape[1]][: _spare(self.trait) // 2]]
-        triangle = np.linalg.qr(np.column_stack([self.trait.covariates, vectors]), mode="r")
+        triangle = np.linalg.qr(np.column_stack([self.trait.covariates, vectors]))[1]
         new = np.abs(triangle.diagonal()[self.trait.covariates.shape[1] :]) > 0.02
         return np.asarray(vectors[:, new] * len(vectors) ** 0.5)
 
@@ -198,7 +198,7 @@ def survey_structure(
 
 def _spare(trait: Trait) -> int:
     """Degrees of freedom that further covariates may use."""
-    return len(trait.covariates) - trait.covariates.shape[1]
+    return int(len(trait.covariates) - trait.covariates.shape[1])
 
 
 def _genome_order(features: pd.DataFrame) -> Ints:
