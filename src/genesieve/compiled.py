@@ -7,6 +7,7 @@ from typing import Any, TypeVar, overload
 
 import numba
 from numba.core.caching import FunctionCache
+from numba.core.registry import cpu_target
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -23,6 +24,12 @@ class _SharedCache(FunctionCache):  # type: ignore[misc]
         with (Path(self.cache_path) / "kernels.lock").open("a") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
             super().save_overload(signature, build)
+
+
+def warm_up() -> None:
+    """Do the quarter of a second of set-up that numba otherwise leaves to the first kernel."""
+    cpu_target.typing_context.refresh()
+    cpu_target.target_context.refresh()
 
 
 @overload

@@ -4,7 +4,7 @@ import json
 import os
 import signal
 import sys
-from contextlib import chdir, redirect_stderr, redirect_stdout
+from contextlib import ExitStack, chdir, redirect_stderr, redirect_stdout
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -18,6 +18,7 @@ from genesieve.pipeline.inputs import BUNDLED
 from genesieve.pipeline.outdir import claim, is_claimed, release, reserve
 from genesieve.pipeline.plan import Plan, Task
 from genesieve.pipeline.rules import REQUEST
+from genesieve.pipeline.worker import forked_worker
 from genesieve.tables.ledger import STATE
 
 LOG = Path(STATE, "logs", "snakemake.log")
@@ -42,10 +43,7 @@ def run(plan: Plan, *, until: str = "report", cores: int, profile: str = "local"
     (reserve if flags else claim)(plan)
     if flags or pending(plan, until):
         (outdir / FAULT).unlink(missing_ok=True)
-        if profile == "local" and "--executor" not in flags:
-            signal.signal(signal.SIGINT, _stop_now)
-        asked: dict[str, object] = {"until": until, "cores": cores if profile == "local" else None}
-        if _snakemake(plan, asked, arguments, len(pending(plan, until))):
+        if _snakemake(plan, until, cores if profile == "local" else None, arguments):
             return _report_failure(plan)
     else:
         print("Nothing to do: the results are up to date.", file=sys.stderr)
@@ -86,24 +84,31 @@ def _stop_now(*_: object) -> None:
     os._exit(1)
 
 
-def _snakemake(plan: Plan, asked: dict[str, object], arguments: list[str], jobs: int) -> bool:
-    """Run Snakemake in this process, with its chatter in a log file. True if it failed."""
-    import snakemake.cli
+def _snakemake(plan: Plan, until: str, cores: int | None, arguments: list[str]) -> bool:
+    """Run Snakemake in this process, with its chatter in a log file. True if it failed.
 
-    outdir = plan.config.outdir
+    ``cores`` is None under a profile that sizes its own jobs.
+    """
+    outdir, tasks = plan.config.outdir, pending(plan, until)
     # Cluster jobs read this copy, so the user may edit the config while they wait.
     request = Path(STATE, "request.json")
-    asked = asked | {"source": str(plan.source), "calibrate": plan.calibrated}
+    asked = {"source": str(plan.source), "calibrate": plan.calibrated, "until": until, "cores": cores}
     plan.ledger.save(outdir / request, yaml.safe_load(dump_config(plan.config)) | {REQUEST: asked})
     snakefile = BUNDLED / "workflow" / "Snakefile"
     (outdir / LOG).parent.mkdir(exist_ok=True)
-    with (
-        JobProgress(jobs),
-        chdir(outdir),
-        LOG.open("w", buffering=1, encoding="utf-8") as log,
-        redirect_stdout(log),
-        redirect_stderr(log),
-    ):
+    with ExitStack() as stack:
+        terminal = stack.enter_context(JobProgress(len(tasks)))
+        stack.enter_context(chdir(outdir))
+        log = stack.enter_context(LOG.open("w", buffering=1, encoding="utf-8"))
+        stack.enter_context(redirect_stdout(log))
+        stack.enter_context(redirect_stderr(log))
+        if cores and not any(flag.startswith(("--executor", "-e")) for flag in arguments):
+            signal.signal(signal.SIGINT, _stop_now)
+            if cores > 1:
+                stack.enter_context(forked_worker(plan, tasks, cores))
+        import snakemake.cli
+
+        terminal.follow_snakemake()
         try:
             snakemake.cli.main(["--configfile", str(request), "--snakefile", str(snakefile), *arguments])
         except SystemExit as ending:

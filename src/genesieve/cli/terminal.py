@@ -26,15 +26,17 @@ class JobProgress(ExitStack):
         self._labels: dict[int, str] = {}
 
     def __enter__(self) -> Self:
+        self._draw = partial(tqdm, file=self._stream, disable=None, leave=False)
+        self.enter_context(showing_progress(partial(self._draw, delay=2, position=1)))
+        return self
+
+    def follow_snakemake(self) -> None:
         from snakemake.logging import logger
 
-        bar = partial(tqdm, file=self._stream, disable=None, leave=False)
         layout = "{bar:30} {n}/{total} jobs, {elapsed}  {desc}"
-        self._bar = self.enter_context(bar(total=self._jobs, bar_format=layout))
-        self.enter_context(showing_progress(partial(bar, delay=2)))
+        self._bar = self.enter_context(self._draw(total=self._jobs, bar_format=layout))
         logger.addFilter(self._watch)
         self.callback(logger.removeFilter, self._watch)
-        return self
 
     def _watch(self, record: logging.LogRecord) -> bool:
         fields = vars(record)
@@ -62,16 +64,22 @@ def print_wrapped(text: str) -> None:
 def _print_analysis(summary: Facts) -> None:
     print(f"\n{summary['analysis']} ({summary['comparison']})")
     samples = f" on {summary['n_samples']:,} samples" if summary["n_samples"] else ""
-    level = f" {summary['level']:g}" if summary["level"] else ""
+    level = f", at most {summary['level']:g}" if summary["level"] else ""
     unit = " among loci" if summary["unit"] == "loci" else ""
+    listed, total = summary["n_tested"], summary["steps"]["decide"]["n_tests"]
+    tests = (
+        f"{listed:,}" + (f" of {total:,}" if total > listed else "") + (" test" if total == 1 else " tests")
+    )
     print_wrapped(
-        f"{summary['n_tested']:,} tests{samples}. Discoveries{unit}: {summary['n_discoveries']:,} "
-        f"({summary['rule']}, {summary['error_rate']}{level})."
+        f"{tests}{samples}. Discoveries{unit}: {summary['n_discoveries']:,} "
+        f"({summary['rule']}: {summary['error_rate']}{level})."
     )
     if structure := summary["steps"]["test"].get("structure"):
         print_wrapped(f"Correction for structure: {structure['method']}, since {structure['reason']}.")
     if summary["n_selected"] is not None:
-        print_wrapped(f"Features in the selected model: {summary['n_selected']:,}.")
+        predictive = summary["steps"]["select"].get("predictive")
+        model = "model for prediction, which promises no error rate" if predictive else "selected model"
+        print_wrapped(f"Features in the {model}: {summary['n_selected']:,}.")
     for warning in summary["warnings"]:
         print_wrapped(f"Warning: {warning}")
 

@@ -17,12 +17,14 @@ from genesieve.tables.ledger import STATE
 
 FAULT = Path(STATE, "fault.json")
 BLAS_THREADS = ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+COMPILED_BYTES = 1 << 27  # of a text matrix, from which on its reader uses a kernel
 
 # Named as text, so that a job imports only what it runs.
 FUNCTIONS = {
     "convert": "ingest.convert",
     "ingest": "ingest.ingest",
     "prepare": "variants.prepare",
+    "scan": "variants.scan",
     "transform": "inference.transform",
     "fit": "inference.fit",
     "select": "selection.select",
@@ -63,25 +65,32 @@ def execute(plan: Plan, task: Task, threads: int, log: Path) -> None:
             _scan(plan, task, threads)
         else:
             job, start = _job(plan, task, threads), time.perf_counter()
-            name = TESTS[plan.config.kind] if task.rule == "test" else FUNCTIONS[task.rule]
-            _step(name)(job, *_arguments(plan, task))
+            _function(plan, task)(job, *_arguments(plan, task))
             _sign_off(plan, task, job, start)
         log.write_text(f"{task.label}: done\n", encoding="utf-8")
     except Exception as error:
         log.write_text(traceback.format_exc(), encoding="utf-8")
-        where = f"{task.analysis}: " if task.analysis and task.analysis not in str(error) else ""
-        known = isinstance(error, InputError)
-        message = (
-            f"{where}{error}"
-            if known
-            else f"The step '{task.label}' failed: {error!r}\nDetails: {log.absolute()}"
-        )
-        plan.ledger.save(plan.config.outdir / FAULT, {"status": 2 if known else 1, "message": message})
+        if isinstance(error, InputError):
+            record_fault(plan, 2, f"{task.analysis}: {error}" if task.analysis else str(error))
+        else:
+            record_fault(plan, 1, f"The step '{task.label}' failed: {error!r}\nDetails: {log}")
         raise
 
 
-def _step(name: str) -> Any:
-    module, function = name.split(".")
+def record_fault(plan: Plan, status: int, message: str) -> None:
+    plan.ledger.save(plan.config.outdir / FAULT, {"status": status, "message": message})
+
+
+def load_libraries(plan: Plan, tasks: list[Task]) -> None:
+    """Import what these tasks will, ahead of time."""
+    for task in tasks:
+        _function(plan, task)
+    if plan.chunks or (plan.config.kind != "summary" and plan.data_bytes > COMPILED_BYTES):
+        import_module("genesieve.compiled").warm_up()
+
+
+def _function(plan: Plan, task: Task) -> Any:
+    module, function = (TESTS[plan.config.kind] if task.rule == "test" else FUNCTIONS[task.rule]).split(".")
     return getattr(import_module(f"genesieve.steps.{module}"), function)
 
 
@@ -119,7 +128,7 @@ def _scan(plan: Plan, task: Task, threads: int) -> None:
     start = time.perf_counter()
     jobs = {chunk: _job(plan, chunk, threads) for chunk in task.needs if not plan.is_done(chunk)}
     if jobs:
-        _step("variants.scan")(list(jobs.values()), task.part, plan.chunks)
+        _function(plan, task)(list(jobs.values()), task.part, plan.chunks)
     for chunk, job in jobs.items():
         _sign_off(plan, chunk, job, start)
     job = _job(plan, task, threads)

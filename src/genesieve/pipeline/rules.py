@@ -1,7 +1,6 @@
 """A plan in the terms of Snakemake's directives, so that the rule files hold no logic."""
 
 import os
-import threading
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
@@ -9,16 +8,14 @@ from typing import Any
 
 from genesieve.config import parse_config
 from genesieve.config.loading import read_yaml
-from genesieve.pipeline.execution import execute, prepare_process
 from genesieve.pipeline.outdir import claim, release
 from genesieve.pipeline.plan import Plan, Task
 from genesieve.pipeline.resources import Size, estimate, estimate_size
+from genesieve.pipeline.worker import run_job
 from genesieve.tables.ledger import STATE
 
 REQUEST = "_request"  # the key under which the command line passes what is not config
 BYTES_PER_THREAD = 1 << 27
-# Jobs in one process take turns, each with all the cores: first imports from several threads can deadlock.
-_turn = threading.Lock()
 
 
 class Rules:
@@ -127,9 +124,7 @@ class Rules:
         return {"mem_mb": growing(0), "runtime": growing(1)}
 
     def run(self, rule: str, wildcards: Any, threads: int, log: Any) -> None:
-        with _turn:
-            prepare_process(self.outdir, threads)
-            execute(self.plan, self._task(rule, wildcards), threads, Path(log[0]))
+        run_job(self.plan, self._task(rule, wildcards), threads, Path(log[0]).absolute())
 
     def finish(self) -> None:
         release(self.plan)
