@@ -187,3 +187,18 @@ def test_signal_evidence__bounds_the_share_from_below():
     assert found.higher_criticism == pytest.approx(criticism[ascending > 1 / 20_000].max())
     assert found.higher_criticism_p == 1 / 1001
     assert 0.07 < found.non_null_lower_bound < 0.1
+
+
+@pytest.mark.parametrize("rule", sorted(set(RULES) - {"lfdr", "lfsr", "risk"}))
+def test_decide__finds_nothing_in_a_few_weak_leads_of_many_tests(rule):
+    p = np.array([0.001, 0.02, 0.04])
+    assert not decide(Family(p, z=-special.ndtri(p / 2), total_tests=1_000_000), rule).discovery.any()
+
+
+def test_risk__does_not_call_everything_when_the_mixture_leaves_few_nulls():
+    rng = np.random.default_rng(0)
+    p = 2 * special.ndtr(-np.abs(rng.normal(size=4000) + 2 * (rng.random(4000) < 0.4)))
+    lfdr = 0.48 * p**0.25
+    called = decide(Family(p, mixture=lambda: (lfdr, np.full(4000, np.nan))), "risk").discovery
+    assert called.any()
+    assert not called[p > 0.5].any()

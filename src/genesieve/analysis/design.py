@@ -179,10 +179,10 @@ def _read_variable(sheet: Sheet, analysis: Analysis, *, is_trait: bool) -> Varia
         if distinct in ([0, 1], [1, 2]) or (is_trait and len(distinct) == 2):
             variable = as_factor(variable)
     if is_trait and variable.levels and len(variable.levels) > 2:
+        as_number = f", or declare `types: {{{name}: number}}`" if sheet.is_numeric(name) else ""
         raise InputError(
             f"The trait '{name}' has the classes {examples(variable.levels, 12)}, but a scan takes a number "
-            "or two classes. Name two under `levels`, controls first, or declare "
-            f"`types: {{{name}: number}}`."
+            f"or two classes. Name two under `levels`, controls first{as_number}."
         )
     return variable
 

@@ -10,7 +10,6 @@ from genesieve.analysis.design import Design, build_design
 from genesieve.analysis.structure import Structure, fit_structure
 from genesieve.arrays import Floats, Ints
 from genesieve.config import Analysis, Config
-from genesieve.errors import InputError
 from genesieve.genotypes import Genotypes, sample_missing_rate
 from genesieve.tables import Facts, merge_facts
 
@@ -59,13 +58,7 @@ def trait_design(study: "Study", analysis: Analysis, config: Config, missing_rat
     limit = config.qc.sample_missing
     reason = f"with more than {100 * limit:g}% of calls missing (qc.sample_missing)"
     failed = {} if missing_rate is None else {reason: missing_rate > limit}
-    design = build_design(study.samples, analysis, config, failed=failed)
-    if design.response is None:
-        raise InputError(
-            f"The trait {analysis.variable!r} has {len(design.levels)} groups, and a scan needs a "
-            "number or two groups. Name two with `levels`, or declare the column a number in `types`."
-        )
-    return design
+    return build_design(study.samples, analysis, config, failed=failed)
 
 
 def prepare_trait(

@@ -70,7 +70,7 @@ def _warnings(facts: Facts, unit: str) -> Iterator[str]:
     if facts["size"] == facts.get("max_size") and facts["size"] < facts["n_features"]:
         yield (
             f"The joint model stopped at the cap of {facts['size']:,} {unit}, not where the data would stop "
-            "it. The cap is select.max_size, and never over a quarter of the samples."
+            "it. The cap is select.max_size, or less where samples or features are few."
         )
     if facts.get("share_at_cap", 0) > 0.05:
         yield (

@@ -19,6 +19,7 @@ from genesieve.parallel import blocks
 from genesieve.readers import Study
 
 SIGNALS = 10
+SMALLEST_NOISE_SHARE = 0.25
 TESTS_PER_PASS = 5_000_000  # variants x traits whose results are in memory at once
 
 
@@ -68,6 +69,8 @@ class TraitSimulator:
         null = self._null
         causal = np.sort(rng.choice(self._tested, self.signals, replace=False))
         effects = draw_effects(self.signals, self.strength, rng)
+        # To the test of one variant the others are noise, so all must be larger to keep their z-scores.
+        effects /= np.sqrt(max(1 - effects @ effects / len(null.rows), SMALLEST_NOISE_SHARE))
         response = self._baseline + self._noise_sd * self._unit_columns(causal) @ effects
         if null.binary:
             ranks = (response + rng.logistic(size=len(response))).argsort().argsort()

@@ -33,7 +33,7 @@ def genovese_wasserman(family: Family, settings: Settings) -> Decision:
     reach = np.searchsorted(np.maximum.accumulate(ascending * others), order + 60)
     passed = np.ones(rank.size + 1)
     passed[:reach] = special.betainc(order, others[:reach], ascending[:reach])
-    passed[: order - 1] = 0.0
+    passed[: min(order - 1, rank.size)] = 0.0  # the last entry stands for the tests that are not listed
     shortest = np.ceil((order - 1) / gamma - _SLACK) if order > 1 else 1
     needed = np.maximum(np.ceil(rank * (1 - gamma) - _SLACK) + order - 1, shortest).astype(np.int64)
     ranked = np.maximum.accumulate(passed)[np.minimum(needed - 1, rank.size)]

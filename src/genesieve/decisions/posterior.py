@@ -38,7 +38,9 @@ def lfsr(family: Family, settings: Settings) -> Decision:
 def risk(family: Family, settings: Settings) -> Decision:
     """The least expected loss, if a false discovery costs ``loss_ratio`` misses. ``q`` is the mean lfdr."""
     error, cut = family.posterior[0], 1 / (1 + settings.loss_ratio)
-    excess, finding = _audit(family, error, error < cut, _TOLERATED_FOR_RISK)
+    # A mixture that calls most tests has passed the nulls off as small effects, and earns no leniency.
+    lenient = 2 * np.count_nonzero(error < cut) < family.total
+    excess, finding = _audit(family, error, error < cut, _TOLERATED_FOR_RISK if lenient else _TOLERATED)
     error = np.minimum(error * excess, 1.0)
     warnings = (f"{finding} The rule multiplied lfdr by {excess:.3g}.",) if finding else ()
     return Decision(running_mean(error), error < cut, warnings=warnings)
@@ -66,6 +68,6 @@ def _audit(family: Family, error: Floats, called: Bools, tolerated: float) -> tu
     if expected <= tolerated * claimed + 0.5:
         return 1.0, ""
     return expected / max(claimed, 1e-3), (
-        f"The mixture expects {claimed:,.1f} errors in its list of {called.sum():,}, but the nulls that the"
-        f" large p-values show would put {expected:,.1f} there."
+        f"The mixture expects {claimed:,.1f} errors among the {called.sum():,} that it would call, but the"
+        f" nulls that the large p-values show would put {expected:,.1f} there."
     )
