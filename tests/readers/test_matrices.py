@@ -199,9 +199,9 @@ def test_read_h5ad__observations_are_samples(read, tmp_path):
         read(counts=forms.save(path, path.read_bytes()[:-500]))
 
 
-def test_read_h5ad__names_the_extra(read, save, monkeypatch):
+def test_read_h5ad__names_the_missing_package(read, save, monkeypatch):
     monkeypatch.setitem(sys.modules, "anndata", None)
-    with pytest.raises(InputError, match=r"genesieve\[h5ad\]"):
+    with pytest.raises(InputError, match="pip install anndata"):
         read(expression=save("a.h5ad", b""))
 
 

@@ -70,7 +70,7 @@ class TraitSimulator:
         causal = np.sort(rng.choice(self._tested, self.signals, replace=False))
         effects = draw_effects(self.signals, self.strength, rng)
         # To the test of one variant the others are noise, so all must be larger to keep their z-scores.
-        effects /= np.sqrt(max(1 - effects @ effects / len(null.rows), SMALLEST_NOISE_SHARE))
+        effects /= np.sqrt(max(1 - float(effects @ effects) / len(null.rows), SMALLEST_NOISE_SHARE))
         response = self._baseline + self._noise_sd * self._unit_columns(causal) @ effects
         if null.binary:
             ranks = (response + rng.logistic(size=len(response))).argsort().argsort()
