@@ -21,7 +21,7 @@ from genesieve.mixtures import MIXTURES, fit_effects, fit_mixture
 
 RULE_PEERS = {"bh": "p.adjust", "by": "p.adjust", "holm": "p.adjust", "storey": "qvalue", "bky": "mutoss"}
 MIXTURE_PEERS = {"ash": "ashr", "ash_se": "ashr", "efron": "locfdr", "laplace": "EbayesThresh"}
-SLOW_PEERS = {"ash": 10**6, "ash_se": 10**6, "laplace": 10**6, "bky": 10**6}  # the most tests they are given
+SLOW_PEERS = {"ash": 10**6, "ash_se": 10**6, "laplace": 10**6, "bky": 10**4}  # the most tests they are given
 
 
 @dataclass(frozen=True)
