@@ -21,7 +21,8 @@ from genesieve.mixtures import MIXTURES, fit_effects, fit_mixture
 
 RULE_PEERS = {"bh": "p.adjust", "by": "p.adjust", "holm": "p.adjust", "storey": "qvalue", "bky": "mutoss"}
 MIXTURE_PEERS = {"ash": "ashr", "ash_se": "ashr", "efron": "locfdr", "laplace": "EbayesThresh"}
-SLOW_PEERS = {"ash": 10**6, "ash_se": 10**6, "laplace": 10**6, "bky": 10**4}  # the most tests they are given
+# The most tests that a peer is given: beyond, it takes many minutes, or (locfdr) fails.
+PEER_LIMITS = {"ash": 10**6, "ash_se": 10**6, "laplace": 10**6, "efron": 10**6, "bky": 10**4}
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Summary:
 
     def peer(self, method: str, *output: Path) -> Timing | None:
         """The method's own time, or with ``output`` that of the whole process. None if it cannot be run."""
-        if self.size > SLOW_PEERS.get(method, self.size):
+        if self.size > PEER_LIMITS.get(method, self.size):
             return None
         rscript = os.environ.get("RSCRIPT_MIXTURES", "Rscript") if method in MIXTURE_PEERS else "Rscript"
         try:
