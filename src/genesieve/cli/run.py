@@ -96,6 +96,8 @@ def _snakemake(plan: Plan, until: str, cores: int | None, arguments: list[str]) 
     plan.ledger.save(outdir / request, yaml.safe_load(dump_config(plan.config)) | {REQUEST: asked})
     snakefile = BUNDLED / "workflow" / "Snakefile"
     (outdir / LOG).parent.mkdir(exist_ok=True)
+    if not os.access(Path.home(), os.W_OK):  # Snakemake and numba keep their caches there
+        os.environ.setdefault("XDG_CACHE_HOME", str(outdir / STATE / "cache"))
     with ExitStack() as stack:
         terminal = stack.enter_context(JobProgress(len(tasks)))
         stack.enter_context(chdir(outdir))

@@ -10,7 +10,6 @@ from typing import Any
 
 from genesieve import tables
 from genesieve.errors import InputError
-from genesieve.pipeline.inputs import PACKAGE
 from genesieve.pipeline.plan import REPLICATES_PER_JOB, Plan, Task
 from genesieve.steps.job import Job
 from genesieve.tables.ledger import STATE
@@ -44,8 +43,8 @@ TESTS = {
 }
 
 
-def prepare_process(outdir: Path, cores: int) -> None:
-    """Set threads and the compile cache. The cores go to our own threads, each with one thread of BLAS."""
+def prepare_process(cores: int) -> None:
+    """The cores go to our own threads, each with one thread of BLAS."""
     os.environ.update(dict.fromkeys(BLAS_THREADS, "1"))
     if "numpy" in sys.modules:  # too late for the variables
         from threadpoolctl import threadpool_limits
@@ -54,8 +53,6 @@ def prepare_process(outdir: Path, cores: int) -> None:
     import pyarrow
 
     pyarrow.set_cpu_count(cores)
-    if not (os.access(PACKAGE, os.W_OK) or os.access(Path.home(), os.W_OK)):
-        os.environ.setdefault("NUMBA_CACHE_DIR", str(outdir / STATE / "kernels"))
 
 
 def execute(plan: Plan, task: Task, threads: int, log: Path) -> None:

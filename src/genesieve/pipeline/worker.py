@@ -47,12 +47,12 @@ def run_job(plan: Plan, task: Task, threads: int, log: Path) -> None:
 
 
 def _work(plan: Plan, task: Task, threads: int, log: Path) -> None:
-    prepare_process(plan.config.outdir, threads)
+    prepare_process(threads)
     execute(plan, task, threads, log)
 
 
 def _warm_up(plan: Plan, tasks: list[Task], cores: int) -> None:
-    prepare_process(plan.config.outdir, cores)
+    prepare_process(cores)
     load_libraries(plan, tasks)
 
 
