@@ -38,6 +38,10 @@ class LogValues:
         full[kept] = rows
         return full
 
+    def analysed(self) -> Floats:
+        """Every feature of the input, in the analysed samples. It may be `values` itself."""
+        return self.spread(self.values if self.samples is None else self.values[:, self.samples])
+
 
 @dataclass(frozen=True)
 class ExpressionTests:
@@ -77,8 +81,7 @@ def normalised(
 
     It may be `matrix` itself, so do not write to it.
     """
-    data = _log_values(matrix, design, analysis, counts=counts, threads=threads)
-    return data.spread(data.values if data.samples is None else data.values[:, data.samples])
+    return _log_values(matrix, design, analysis, counts=counts, threads=threads).analysed()
 
 
 def _log_values(

@@ -48,7 +48,7 @@ class ExpressionSimulator:
         real = test_expression(matrix, design, analysis, counts=counts)
         data = real.fitted_to
         tested = real.statistics["p"].notna().to_numpy()
-        values = data.spread(data.values if data.samples is None else data.values[:, data.samples])[tested]
+        values = data.analysed()[tested]
         statistics = real.statistics[tested]
 
         self._design = replace(design, rows=np.arange(len(design.rows)))

@@ -11,7 +11,7 @@ from typing import Self
 from tqdm import tqdm
 
 from genesieve.parallel import showing_progress
-from genesieve.pipeline.plan import Plan
+from genesieve.pipeline.plan import Plan, job_label
 from genesieve.tables import CALIBRATION, Facts, Results
 
 
@@ -42,8 +42,8 @@ class JobProgress(ExitStack):
         fields = vars(record)
         if fields.get("event") == "job_info" and fields["rule_name"] != "all":
             wildcards = fields["wildcards"]
-            part = str(int(wildcards["part"]) + 1) if "part" in wildcards else ""
-            label = " ".join(filter(None, [fields["rule_name"], wildcards.get("analysis"), part]))
+            part = int(wildcards["part"]) if "part" in wildcards else None
+            label = job_label(fields["rule_name"], wildcards.get("analysis", ""), part)
             self._labels[fields["jobid"]] = label
             self._bar.set_description_str(label)
         elif fields.get("event") == "job_finished" and fields["job_id"] in self._labels:

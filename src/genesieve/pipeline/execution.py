@@ -4,6 +4,7 @@ import os
 import sys
 import time
 import traceback
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -43,13 +44,18 @@ TESTS = {
 }
 
 
-def prepare_process(cores: int) -> None:
-    """The cores go to our own threads, each with one thread of BLAS."""
+@cache  # finding the loaded libraries is slow, and those that load later read the variables
+def _limit_blas() -> None:
     os.environ.update(dict.fromkeys(BLAS_THREADS, "1"))
     if "numpy" in sys.modules:  # too late for the variables
         from threadpoolctl import threadpool_limits
 
         threadpool_limits(1, "blas")
+
+
+def prepare_process(cores: int) -> None:
+    """The cores go to our own threads, each with one thread of BLAS."""
+    _limit_blas()
     import pyarrow
 
     pyarrow.set_cpu_count(cores)

@@ -21,6 +21,11 @@ MAX_CHUNKS = 1000
 REPLICATES_PER_JOB = 25
 
 
+def job_label(rule: str, analysis: str, part: int | None) -> str:
+    """How a job is named to the user, who counts parts from 1."""
+    return " ".join(filter(None, [rule, analysis, "" if part is None else str(part + 1)]))
+
+
 @dataclass(frozen=True, eq=False)
 class Task:
     """One job of the rule ``rule``, for one analysis and one part if the rule has them."""
@@ -40,9 +45,7 @@ class Task:
 
     @property
     def label(self) -> str:
-        return " ".join(
-            filter(None, [self.rule, self.analysis, "" if self.part is None else str(self.part + 1)])
-        )
+        return job_label(self.rule, self.analysis, self.part)
 
 
 class Plan:
